@@ -1,0 +1,53 @@
+package cu
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+)
+
+// Dim is a size in up to three dimensions. Z counts as 1 if it is 0, as does Y if Z is 0 too.
+type Dim struct{ X, Y, Z int }
+
+func (d Dim) filled() Dim {
+	if d.Z == 0 {
+		return Dim{d.X, cmp.Or(d.Y, 1), 1}
+	}
+	return d
+}
+
+// A Grid says how many threads run a kernel.
+type Grid struct {
+	Blocks Dim
+	// Threads is the size of one block.
+	Threads Dim
+	// SharedBytes is each block's dynamic shared memory.
+	SharedBytes int
+}
+
+// Grid1D has at least n threads along x. The kernel must ignore the ones beyond.
+func Grid1D(n int) Grid {
+	const threads = 256
+	return Grid{Blocks: Dim{(n + threads - 1) / threads, 1, 1}, Threads: Dim{threads, 1, 1}}
+}
+
+// Grid2D has at least width by height threads. The kernel must ignore the ones beyond.
+func Grid2D(width, height int) Grid {
+	const across, down = 32, 8
+	return Grid{Blocks: Dim{(width + across - 1) / across, (height + down - 1) / down, 1}, Threads: Dim{across, down, 1}}
+}
+
+// check takes a grid with filled dimensions. The fixed limits are those of every CUDA GPU.
+func (g Grid) check(k *Kernel) error {
+	return cmp.Or(
+		errs.Range("Grid.Blocks.X", g.Blocks.X, 1, math.MaxInt32),
+		errs.Range("Grid.Blocks.Y", g.Blocks.Y, 1, math.MaxUint16),
+		errs.Range("Grid.Blocks.Z", g.Blocks.Z, 1, math.MaxUint16),
+		errs.Range("Grid.Threads.X", g.Threads.X, 1, 1024),
+		errs.Range("Grid.Threads.Y", g.Threads.Y, 1, 1024),
+		errs.Range("Grid.Threads.Z", g.Threads.Z, 1, 64),
+		errs.Range("the number of threads in a block", g.Threads.X*g.Threads.Y*g.Threads.Z, 1, k.maxThreads),
+		errs.Range("Grid.SharedBytes", g.SharedBytes, 0, k.maxSharedBytes),
+	)
+}

@@ -1,0 +1,115 @@
+package cu
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/kernelarg"
+)
+
+// Launch queues a kernel. It allocates nothing.
+//
+// An argument is a [DevicePtr], a *[Memory], a *[Surface], a *[Texture], or a number, bool,
+// struct or array without Go pointers. Each must match its parameter in size, and in being an
+// integer or a float: pass int32(n) for a C int and float32(x) for a float.
+func (s *Stream) Launch(k *Kernel, grid Grid, args ...any) error {
+	if k == nil {
+		return errNilKernel
+	}
+	if err := kernelarg.CheckCount(k.name, k.params, len(args)); err != nil {
+		return err
+	}
+	packer := kernelarg.Start(k.params, s.life)
+	defer packer.Done()
+	for i, arg := range args {
+		if err := s.pack(packer, k.params[i], arg); err != nil {
+			return kernelarg.Refuse(k.name, i, err)
+		}
+	}
+	return s.LaunchPacked(k, grid, packer.Bytes)
+}
+
+var errNilKernel = errs.Invalid("cu: the kernel is nil")
+
+func (s *Stream) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any) error {
+	var (
+		obj    object
+		handle uint64
+	)
+	switch arg := arg.(type) {
+	case *Memory:
+		if arg != nil {
+			obj, handle = arg.object, uint64(arg.ptr)
+		}
+	case *Surface:
+		if arg != nil {
+			obj, handle = arg.object, arg.handle
+		}
+	case *Texture:
+		if arg != nil {
+			obj, handle = arg.object, arg.handle
+		}
+	default:
+		return packer.Value(param, arg)
+	}
+	if obj.life == nil {
+		return errors.New("it is nil")
+	}
+	if err := s.sameContext(obj); err != nil {
+		return err
+	}
+	if err := packer.Hold(obj.life); err != nil {
+		return err
+	}
+	return packer.Handle(param, handle)
+}
+
+// defaultSharedBytes is the shared memory that a kernel may use without asking for more.
+const defaultSharedBytes = 48 << 10
+
+var pointerLists = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
+
+// LaunchPacked is [Stream.Launch] for arguments that are already laid out as a C struct of the
+// kernel's parameters, without padding at the end. Only their total size is checked.
+func (s *Stream) LaunchPacked(k *Kernel, grid Grid, args []byte) error {
+	if k == nil {
+		return errNilKernel
+	}
+	if size := kernelarg.Size(k.params); len(args) != size {
+		return errs.Invalid("kernel %s takes %d bytes of arguments, but %d were given", k.name, size, len(args))
+	}
+	grid.Blocks, grid.Threads = grid.Blocks.filled(), grid.Threads.filled()
+	err := grid.check(k)
+	if err == nil {
+		err = s.using(k.module, func(api *cuapi.Driver) error { return s.launch(api, k, grid, args) })
+	}
+	if err != nil {
+		return fmt.Errorf("kernel %s: %w", k.name, err)
+	}
+	return nil
+}
+
+func (s *Stream) launch(api *cuapi.Driver, k *Kernel, grid Grid, args []byte) error {
+	if grid.SharedBytes+k.staticShared > defaultSharedBytes && !k.largeShared.Load() {
+		status := api.CuFuncSetAttribute(k.handle, cuapi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, int32(k.maxSharedBytes))
+		if err := check(status); err != nil {
+			return err
+		}
+		k.largeShared.Store(true)
+	}
+	pointers := pointerLists.Get().(*[]unsafe.Pointer)
+	defer pointerLists.Put(pointers)
+	*pointers = (*pointers)[:0]
+	for _, param := range k.params {
+		*pointers = append(*pointers, unsafe.Pointer(&args[param.Offset]))
+	}
+	blocks, threads := grid.Blocks, grid.Threads
+	return check(api.CuLaunchKernel(k.handle,
+		uint32(blocks.X), uint32(blocks.Y), uint32(blocks.Z), uint32(threads.X), uint32(threads.Y), uint32(threads.Z),
+		uint32(grid.SharedBytes), s.handle, ffi.First(*pointers), nil))
+}

@@ -1,0 +1,104 @@
+package cu
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/life"
+)
+
+// A Stream runs work on the GPU in the order in which it was queued.
+type Stream struct {
+	object
+	handle uintptr
+}
+
+// NewStream makes a stream that does not synchronise with CUDA's default stream.
+func (c *Context) NewStream() (*Stream, error) {
+	var s *Stream
+	err := c.do(func(api *cuapi.Driver) error {
+		var handle uintptr
+		if err := check(api.CuStreamCreate(&handle, cuapi.CU_STREAM_NON_BLOCKING)); err != nil {
+			return err
+		}
+		s = c.wrapStream(handle, true)
+		return nil
+	})
+	return s, err
+}
+
+// BorrowStream wraps a CUstream of this context that the caller owns and keeps alive.
+// Closing the result waits for the stream's work and leaves the stream alone.
+func (c *Context) BorrowStream(handle uintptr) (*Stream, error) {
+	if err := c.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer c.life.Leave()
+	return c.wrapStream(handle, false), nil
+}
+
+func (c *Context) wrapStream(handle uintptr, owned bool) *Stream {
+	s := &Stream{handle: handle}
+	release := func(api *cuapi.Driver) error {
+		err := check(api.CuStreamSynchronize(handle))
+		if owned {
+			err = errors.Join(err, check(api.CuStreamDestroy(handle)))
+		}
+		return err
+	}
+	drain := func(ctx context.Context) error {
+		return c.bound(func(api *cuapi.Driver) error { return s.wait(ctx, api) })
+	}
+	s.object = object{c, life.NewQueue(c.life, "cu: stream", drain, func() error { return unlessFaulted(c.bound(release)) })}
+	return s
+}
+
+// Handle returns the CUstream.
+func (s *Stream) Handle() uintptr { return life.IfOpen(s.life, s.handle) }
+
+// Done reports whether all of the stream's work has finished.
+func (s *Stream) Done() (done bool, err error) {
+	err = s.do(func(api *cuapi.Driver) (err error) {
+		done, err = checkReady(api.CuStreamQuery(s.handle))
+		return err
+	})
+	return done, err
+}
+
+// Wait blocks until the work queued so far has finished.
+func (s *Stream) Wait(ctx context.Context) error {
+	return s.do(func(api *cuapi.Driver) error { return s.wait(ctx, api) })
+}
+
+func (s *Stream) wait(ctx context.Context, api *cuapi.Driver) error {
+	if ctx.Done() == nil {
+		return check(api.CuStreamSynchronize(s.handle))
+	}
+	if done, err := checkReady(api.CuStreamQuery(s.handle)); done || err != nil {
+		return err
+	}
+	// Polling the stream itself would never end while another goroutine keeps it busy.
+	var marker uintptr
+	if err := check(api.CuEventCreate(&marker, 0)); err != nil {
+		return err
+	}
+	defer api.CuEventDestroy(marker)
+	if err := check(api.CuEventRecord(marker, s.handle)); err != nil {
+		return err
+	}
+	return awaitEvent(ctx, api, marker)
+}
+
+// using calls f to queue work that uses another object, whose Close then waits for the stream.
+func (s *Stream) using(other object, f func(*cuapi.Driver) error) error {
+	if err := s.sameContext(other); err != nil {
+		return err
+	}
+	if err := other.life.Enter(); err != nil {
+		return err
+	}
+	defer other.life.Leave()
+	other.life.UseOn(s.life)
+	return s.do(f)
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// An allowList names what to bind. Types that these mention are bound too.
+type allowList struct {
+	prelude   string   // C that declares everything
+	result    string   // the enum that functions return
+	tables    []table  // functions, grouped by where their addresses come from
+	types     []string // types that no function mentions
+	constants []string
+}
+
+type table struct {
+	name      string
+	functions []string
+}
+
+// readAllowList reads sections headed [prelude], [result], [table NAME], [types] and
+// [constants]. Lines that start with // are comments.
+func readAllowList(path string) (*allowList, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var list allowList
+	var section string
+	for line := range strings.Lines(string(text)) {
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0 || words[0] == "//":
+		case line[0] == '[':
+			var name string
+			section, name, _ = strings.Cut(strings.Trim(line, "[]\n"), " ")
+			if section == "table" {
+				list.tables = append(list.tables, table{name: name})
+			}
+		case section == "prelude":
+			list.prelude += line
+		case section == "result":
+			list.result = words[0]
+		case section == "table":
+			last := &list.tables[len(list.tables)-1]
+			last.functions = append(last.functions, words...)
+		case section == "types":
+			list.types = append(list.types, words...)
+		case section == "constants":
+			list.constants = append(list.constants, words...)
+		default:
+			return nil, fmt.Errorf("%s: unknown section %q", path, section)
+		}
+	}
+	return &list, nil
+}

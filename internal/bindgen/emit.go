@@ -1,0 +1,123 @@
+package main
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"go/token"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vkcuda/vkcuda/internal/ffi"
+)
+
+const module = "github.com/vkcuda/vkcuda"
+
+type emitter struct {
+	strings.Builder
+	typeSet
+	list   *allowList
+	header *header
+}
+
+func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(e, format, args...) }
+
+// emit returns the Go source of the bindings and of their layout test.
+func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) {
+	e := &emitter{typeSet: typeSet{declarations: map[string]string{}}, list: list, header: h}
+	e.printf("package %s\n\nimport (\n\"structs\"\n\"unsafe\"\n\n%q\n)\n\n", pkg, module+"/internal/ffi")
+	e.constants()
+	e.resultNames()
+	for _, table := range list.tables {
+		e.table(table)
+	}
+	for _, name := range list.types {
+		e.goType(h.variables["type_"+name], place{})
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.declarations)) {
+		e.WriteString(e.declarations[name])
+	}
+	return e.String(), fmt.Sprintf(layoutTestTemplate, pkg, module+"/internal/clayout", list.prelude, strings.Join(e.checks, ""))
+}
+
+const layoutTestTemplate = `//go:build cheaders
+
+package %s
+
+import (
+	"testing"
+	"unsafe"
+
+	%q
+)
+
+func TestLayoutMatchesC(t *testing.T) {
+	clayout.Check(t, %q, []clayout.Fact{
+%s})
+}
+`
+
+func (e *emitter) constants() {
+	e.printf("const (\n")
+	for _, name := range e.list.constants {
+		e.printf("%s = %d\n", name, e.header.constant(name))
+		e.check(name, name)
+	}
+	e.printf(")\n\n")
+}
+
+func (e *emitter) resultNames() {
+	e.printf("var ResultNames = map[int32]string{\n")
+	seen := map[int64]bool{}
+	for _, value := range underlying(e.header.variables["type_"+e.list.result]).(*dwarf.EnumType).Val {
+		if !seen[value.Val] {
+			e.printf("%d: %q,\n", value.Val, value.Name)
+		}
+		seen[value.Val] = true
+	}
+	e.printf("}\n\n")
+}
+
+// table writes a struct of function addresses, its loader, and a method for each function.
+func (e *emitter) table(t table) {
+	e.printf("type %s struct {\n%s uintptr\n}\n\n", t.name, strings.Join(t.functions, ",\n"))
+	e.printf("func Load%[1]s(resolve ffi.Resolver) *%[1]s {\nreturn &%[1]s{\n", t.name)
+	for _, name := range t.functions {
+		_, symbol, _ := e.header.function(name)
+		e.printf("%s: resolve(%q),\n", name, symbol)
+	}
+	e.printf("}\n}\n\n")
+	for _, name := range t.functions {
+		e.function(t.name, name)
+	}
+}
+
+func (e *emitter) function(table, name string) {
+	typ, _, names := e.header.function(name)
+	params, args := []string{}, slices.Repeat([]string{"0"}, ffi.MaxArgs)
+	for i, paramType := range typ.ParamType {
+		param, goType := names[i], e.goType(paramType, place{})
+		if token.IsKeyword(param) {
+			param += "_"
+		}
+		params = append(params, param+" "+goType)
+		switch {
+		case goType == "uintptr":
+			args[i] = param
+		case goType[0] == '*':
+			args[i] = "uintptr(unsafe.Pointer(" + param + "))"
+		default:
+			args[i] = "uintptr(" + param + ")"
+		}
+	}
+	call := fmt.Sprintf("ffi.Call(t.%s, %s)", name, strings.Join(args, ", "))
+	e.printf("func (t *%s) %s(%s) ", table, exported(name), strings.Join(params, ", "))
+	if _, void := typ.ReturnType.(*dwarf.VoidType); void {
+		e.printf("{\n%s\n}\n\n", call)
+	} else if typ.ReturnType.String() == e.list.result {
+		e.printf("ffi.Status {\nif t.%[1]s == 0 {\nreturn ffi.Status{Call: %[1]q, Code: ffi.Missing}\n}\n", name)
+		e.printf("return ffi.Status{Call: %q, Code: int32(%s)}\n}\n\n", name, call)
+	} else {
+		e.printf("uintptr {\nreturn %s\n}\n\n", call)
+	}
+}

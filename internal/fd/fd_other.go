@@ -1,0 +1,11 @@
+//go:build !linux
+
+package fd
+
+import "os"
+
+// Give fails on this platform.
+func Give(*os.File, func(fd int) error) error { return Supported() }
+
+// Own wraps a descriptor that a driver has exported.
+func Own(fd int, name string) *os.File { return os.NewFile(uintptr(fd), name) }

@@ -1,0 +1,79 @@
+// Package kernelarg reads kernels' parameter lists and packs Go values to fit them.
+package kernelarg
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Param is a kernel parameter's place among the packed arguments.
+type Param struct {
+	Offset, Size int
+	Kind         Kind
+}
+
+// Kind says what is known of a parameter beyond its size.
+type Kind int
+
+// Structs, and all that a cubin declares, are Bytes.
+const (
+	Bytes Kind = iota
+	Integer
+	Float
+)
+
+var (
+	// Strings are matched so that a comment marker inside one is not taken for a comment.
+	commentPattern = regexp.MustCompile(`(?s)"[^"\n]*"|//[^\n]*|/\*.*?\*/`)
+	entryPattern   = regexp.MustCompile(`\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?`)
+	paramPattern   = regexp.MustCompile(
+		`^\.param\s*(?:\.align\s+(\d+)\s*)?\.([bsuf])(8|16|32|64|128)\b[^\[]*(?:\[\s*(\d+)\s*\])?$`)
+)
+
+// Entries returns the text of each kernel's parameter list in ptx, by the kernel's name.
+func Entries(ptx []byte) map[string]string {
+	entries := map[string]string{}
+	for _, match := range entryPattern.FindAllSubmatch(commentPattern.ReplaceAll(ptx, []byte(" ")), -1) {
+		entries[string(match[1])] = string(match[2])
+	}
+	return entries
+}
+
+// Parse lays out a parameter list from Entries.
+func Parse(list string) ([]Param, error) {
+	if strings.TrimSpace(list) == "" {
+		return nil, nil
+	}
+	var params []Param
+	for text := range strings.SplitSeq(list, ",") {
+		match := paramPattern.FindStringSubmatch(strings.TrimSpace(text))
+		if match == nil {
+			return nil, fmt.Errorf("cannot pass a value to the PTX parameter %q", strings.TrimSpace(text))
+		}
+		bits, _ := strconv.Atoi(match[3])
+		align, _ := strconv.Atoi(match[1])
+		align = max(align, bits/8)
+		param := Param{Offset: (Size(params) + align - 1) / align * align, Size: bits / 8}
+		switch count, _ := strconv.Atoi(match[4]); {
+		case match[4] != "":
+			param.Size *= count
+		case match[2] == "f":
+			param.Kind = Float
+		case match[2] != "b":
+			param.Kind = Integer
+		}
+		params = append(params, param)
+	}
+	return params, nil
+}
+
+// Size returns the length of the packed arguments.
+func Size(params []Param) int {
+	if len(params) == 0 {
+		return 0
+	}
+	last := params[len(params)-1]
+	return last.Offset + last.Size
+}
