@@ -10,6 +10,7 @@ import (
 type allowList struct {
 	prelude   string   // C that declares everything
 	result    string   // the enum that functions return
+	named     []string // enums whose values get a table of names
 	tables    []table  // functions, grouped by where their addresses come from
 	types     []string // types that no function mentions
 	constants []string
@@ -20,8 +21,8 @@ type table struct {
 	functions []string
 }
 
-// readAllowList reads sections headed [prelude], [result], [table NAME], [types] and
-// [constants]. Lines that start with // are comments.
+// readAllowList reads sections headed [prelude], [result], [names], [table NAME], [types]
+// and [constants]. Lines that start with // are comments.
 func readAllowList(path string) (*allowList, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -43,6 +44,8 @@ func readAllowList(path string) (*allowList, error) {
 			list.prelude += line
 		case section == "result":
 			list.result = words[0]
+		case section == "names":
+			list.named = append(list.named, words...)
 		case section == "table":
 			last := &list.tables[len(list.tables)-1]
 			last.functions = append(last.functions, words...)

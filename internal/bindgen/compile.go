@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -26,7 +27,7 @@ func compile(list *allowList) (*header, error) {
 			fmt.Fprintf(&source, "typeof(%[1]s) *function_%[1]s;\n", name)
 		}
 	}
-	for _, name := range append(list.types, list.result) {
+	for _, name := range slices.Concat(list.types, list.named) {
 		fmt.Fprintf(&source, "%[1]s type_%[1]s;\n", name)
 	}
 	for _, name := range list.constants {

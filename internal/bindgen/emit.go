@@ -27,7 +27,9 @@ func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) 
 	e := &emitter{typeSet: typeSet{declarations: map[string]string{}}, list: list, header: h}
 	e.printf("package %s\n\nimport (\n\"structs\"\n\"unsafe\"\n\n%q\n)\n\n", pkg, module+"/internal/ffi")
 	e.constants()
-	e.resultNames()
+	for _, enum := range list.named {
+		e.names(enum)
+	}
 	for _, table := range list.tables {
 		e.table(table)
 	}
@@ -66,10 +68,11 @@ func (e *emitter) constants() {
 	e.printf(")\n\n")
 }
 
-func (e *emitter) resultNames() {
-	e.printf("var ResultNames = map[int32]string{\n")
+// names writes ResultNames for VkResult or CUresult, and so on.
+func (e *emitter) names(enum string) {
+	e.printf("var %sNames = map[int32]string{\n", exported(enum[len("Vk"):]))
 	seen := map[int64]bool{}
-	for _, value := range underlying(e.header.variables["type_"+e.list.result]).(*dwarf.EnumType).Val {
+	for _, value := range underlying(e.header.variables["type_"+enum]).(*dwarf.EnumType).Val {
 		if !seen[value.Val] {
 			e.printf("%d: %q,\n", value.Val, value.Name)
 		}

@@ -1,0 +1,99 @@
+package vk
+
+import (
+	"math"
+	"sync"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// Ownership says whether a barrier moves resources between the device's queue family and
+// VK_QUEUE_FAMILY_EXTERNAL, which stands for CUDA.
+type Ownership int
+
+// The changes of ownership.
+const (
+	Keep Ownership = iota
+	Acquire
+	Release
+)
+
+// A Transition changes the layout of all of a colour image's levels.
+type Transition struct {
+	Image    ImageHandle
+	From, To Layout
+}
+
+// A Barrier orders all earlier commands before all later ones. With [Keep] it covers all
+// memory, and reads by the host too, so the zero Barrier is a full one.
+type Barrier struct {
+	Ownership Ownership
+	Buffers   []BufferHandle
+	Images    []Transition
+}
+
+// barrierCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
+type barrierCall struct {
+	global  []vkapi.VkMemoryBarrier
+	buffers []vkapi.VkBufferMemoryBarrier
+	images  []vkapi.VkImageMemoryBarrier
+}
+
+var barrierCalls = sync.Pool{New: func() any { return new(barrierCall) }}
+
+// Barrier records a pipeline barrier.
+func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
+	call := barrierCalls.Get().(*barrierCall)
+	defer barrierCalls.Put(call)
+	call.global, call.buffers, call.images = call.global[:0], call.buffers[:0], call.images[:0]
+	var (
+		written, used uint32 = vkapi.VK_ACCESS_MEMORY_WRITE_BIT, vkapi.VK_ACCESS_MEMORY_READ_BIT | vkapi.VK_ACCESS_MEMORY_WRITE_BIT
+		from, to      uint32 = vkapi.VK_QUEUE_FAMILY_IGNORED, vkapi.VK_QUEUE_FAMILY_IGNORED
+		later         uint32 = vkapi.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+	)
+	switch barrier.Ownership {
+	case Keep:
+		later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
+		call.global = append(call.global, vkapi.VkMemoryBarrier{
+			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used | vkapi.VK_ACCESS_HOST_READ_BIT,
+		})
+	case Acquire:
+		from, to, written = vkapi.VK_QUEUE_FAMILY_EXTERNAL, uint32(d.host.QueueFamily), 0
+	case Release:
+		from, to, used = uint32(d.host.QueueFamily), vkapi.VK_QUEUE_FAMILY_EXTERNAL, 0
+	default:
+		return errs.Range("vk: Barrier.Ownership", int(barrier.Ownership), int(Keep), int(Release))
+	}
+	for _, buffer := range barrier.Buffers {
+		if buffer == 0 {
+			return errNullResource
+		}
+		call.buffers = append(call.buffers, vkapi.VkBufferMemoryBarrier{
+			SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used,
+			SrcQueueFamilyIndex: from, DstQueueFamilyIndex: to, Buffer: uintptr(buffer), Size: math.MaxUint64,
+		})
+	}
+	for _, image := range barrier.Images {
+		if image.Image == 0 {
+			return errNullResource
+		}
+		call.images = append(call.images, vkapi.VkImageMemoryBarrier{
+			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used,
+			SrcQueueFamilyIndex: from, DstQueueFamilyIndex: to,
+			Image: uintptr(image.Image), OldLayout: uint32(image.From), NewLayout: uint32(image.To),
+			SubresourceRange: vkapi.VkImageSubresourceRange{
+				AspectMask: vkapi.VK_IMAGE_ASPECT_COLOR_BIT, LevelCount: vkapi.VK_REMAINING_MIP_LEVELS, LayerCount: 1,
+			},
+		})
+	}
+	return d.record(cmd, func() {
+		d.api.VkCmdPipelineBarrier(uintptr(cmd), vkapi.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, later, 0,
+			uint32(len(call.global)), ffi.First(call.global),
+			uint32(len(call.buffers)), ffi.First(call.buffers),
+			uint32(len(call.images)), ffi.First(call.images))
+	})
+}
+
+var errNullResource = errs.Invalid("vk: a buffer or image is null or closed")

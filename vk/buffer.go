@@ -1,0 +1,97 @@
+package vk
+
+import (
+	"cmp"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// BufferUsage is a set of VkBufferUsageFlagBits.
+type BufferUsage uint32
+
+// What a buffer may be used as, besides the source and target of copies.
+const (
+	BufferUsageUniformTexel BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
+	BufferUsageStorageTexel BufferUsage = vkapi.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
+	BufferUsageUniform      BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+	BufferUsageStorage      BufferUsage = vkapi.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
+	BufferUsageIndex        BufferUsage = vkapi.VK_BUFFER_USAGE_INDEX_BUFFER_BIT
+	BufferUsageVertex       BufferUsage = vkapi.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
+	BufferUsageIndirect     BufferUsage = vkapi.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
+
+	bufferUsageCopy  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vkapi.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+	bufferUsageKnown             = BufferUsageIndirect<<1 - 1
+)
+
+// BufferDesc describes a buffer.
+type BufferDesc struct {
+	Size   int
+	Usage  BufferUsage
+	Memory MemoryKind
+}
+
+// A Buffer is a VkBuffer that owns its memory.
+type Buffer struct {
+	resource
+	mapped []byte
+}
+
+// CheckBuffer returns the reason why [Device.NewBuffer] would refuse desc, or nil.
+func (d *Device) CheckBuffer(desc BufferDesc) error {
+	if unknown := desc.Usage &^ bufferUsageKnown; unknown != 0 {
+		return errs.New(ErrNotSupported, "vk: BufferDesc.Usage has the bits %#x, which are none of the BufferUsage constants", uint32(unknown))
+	}
+	return cmp.Or(
+		errs.Range("vk: BufferDesc.Size", desc.Size, 1, d.physical.MaxAllocation),
+		d.checkMemoryKind("vk: BufferDesc.Memory", desc.Memory, MemoryHost),
+	)
+}
+
+// NewBuffer makes a buffer. Its contents are undefined.
+func (d *Device) NewBuffer(desc BufferDesc) (*Buffer, error) {
+	if err := d.CheckBuffer(desc); err != nil {
+		return nil, err
+	}
+	info := vkapi.VkBufferCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(desc.Size), Usage: uint32(desc.Usage | bufferUsageCopy),
+	}
+	if desc.Memory == MemoryExportable {
+		info.PNext = unsafe.Pointer(&vkapi.VkExternalMemoryBufferCreateInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, HandleTypes: opaqueFD,
+		})
+	}
+	b := &Buffer{resource: resource{kind: desc.Memory}}
+	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateBuffer(d.handle, &info, nil, handle) }
+	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, func() error { return b.bind(desc.Size) }); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Buffer) bind(size int) error {
+	d := b.dev
+	var needs vkapi.VkMemoryRequirements
+	d.api.VkGetBufferMemoryRequirements(d.handle, b.handle, &needs)
+	if err := b.allocate(needs, vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}); err != nil {
+		return err
+	}
+	if err := check(d.api.VkBindBufferMemory(d.handle, b.handle, b.memory, 0)); err != nil || b.kind != MemoryHost {
+		return err
+	}
+	var address unsafe.Pointer
+	if err := check(d.api.VkMapMemory(d.handle, b.memory, 0, uint64(size), 0, &address)); err != nil {
+		return err
+	}
+	b.mapped = unsafe.Slice((*byte)(address), size)
+	return nil
+}
+
+// Handle returns the VkBuffer.
+func (b *Buffer) Handle() BufferHandle { return life.IfOpen(b.life, BufferHandle(b.handle)) }
+
+// Bytes returns the memory of a [MemoryHost] buffer, or nil. It must not be touched after Close.
+func (b *Buffer) Bytes() []byte { return life.IfOpen(b.life, b.mapped) }

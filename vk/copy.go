@@ -1,0 +1,76 @@
+package vk
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// A BufferOffset is a place in a buffer.
+type BufferOffset struct {
+	Buffer BufferHandle
+	Offset int
+}
+
+func (b BufferOffset) check() error {
+	if b.Buffer == 0 {
+		return errNullResource
+	}
+	return errs.Range("vk: BufferOffset.Offset", b.Offset, 0, math.MaxInt)
+}
+
+// An ImageLevel is one mip level of a colour image, with that level's size and present layout.
+type ImageLevel struct {
+	Image         ImageHandle
+	Layout        Layout
+	Level         int
+	Width, Height int
+}
+
+func (l ImageLevel) region(rows BufferOffset) (*vkapi.VkBufferImageCopy, error) {
+	if l.Image == 0 {
+		return nil, errNullResource
+	}
+	region := &vkapi.VkBufferImageCopy{
+		BufferOffset:     uint64(rows.Offset),
+		ImageSubresource: vkapi.VkImageSubresourceLayers{AspectMask: vkapi.VK_IMAGE_ASPECT_COLOR_BIT, MipLevel: uint32(l.Level), LayerCount: 1},
+		ImageExtent:      vkapi.VkExtent3D{Width: uint32(l.Width), Height: uint32(l.Height), Depth: 1},
+	}
+	return region, cmp.Or(rows.check(),
+		errs.Range("vk: ImageLevel.Level", l.Level, 0, 31),
+		errs.Range("vk: ImageLevel.Width", l.Width, 1, math.MaxInt32),
+		errs.Range("vk: ImageLevel.Height", l.Height, 1, math.MaxInt32))
+}
+
+// CopyBuffer records a copy of size bytes.
+func (d *Device) CopyBuffer(cmd CommandBufferHandle, dst, src BufferOffset, size int) error {
+	if err := cmp.Or(dst.check(), src.check(), errs.Range("vk: size", size, 1, math.MaxInt)); err != nil {
+		return err
+	}
+	region := vkapi.VkBufferCopy{SrcOffset: uint64(src.Offset), DstOffset: uint64(dst.Offset), Size: uint64(size)}
+	return d.record(cmd, func() { d.api.VkCmdCopyBuffer(uintptr(cmd), uintptr(src.Buffer), uintptr(dst.Buffer), 1, &region) })
+}
+
+// CopyToImage records a copy of rows without padding into a level.
+func (d *Device) CopyToImage(cmd CommandBufferHandle, dst ImageLevel, src BufferOffset) error {
+	region, err := dst.region(src)
+	if err != nil {
+		return err
+	}
+	return d.record(cmd, func() {
+		d.api.VkCmdCopyBufferToImage(uintptr(cmd), uintptr(src.Buffer), uintptr(dst.Image), uint32(dst.Layout), 1, region)
+	})
+}
+
+// CopyFromImage records a copy of a level to rows without padding.
+func (d *Device) CopyFromImage(cmd CommandBufferHandle, dst BufferOffset, src ImageLevel) error {
+	region, err := src.region(dst)
+	if err != nil {
+		return err
+	}
+	return d.record(cmd, func() {
+		d.api.VkCmdCopyImageToBuffer(uintptr(cmd), uintptr(src.Image), uint32(src.Layout), uintptr(dst.Buffer), 1, region)
+	})
+}

@@ -1,0 +1,165 @@
+package vk
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// Host describes a Vulkan device and one of its queues. Vulkan cannot report what a device has
+// enabled, so the Host states it.
+type Host struct {
+	// GetInstanceProcAddr is the address of vkGetInstanceProcAddr, or 0 for the system loader's.
+	GetInstanceProcAddr uintptr
+	Instance            InstanceHandle
+	PhysicalDevice      PhysicalDeviceHandle
+	Device              DeviceHandle
+	Queue               QueueHandle
+	QueueFamily         int
+	// QueueLock is held around every submission to Queue. Hold it for your own uses of the
+	// queue, but not while calling this library. It may be nil if one goroutine does them all.
+	QueueLock sync.Locker
+	// APIVersion is the apiVersion that the instance was made with.
+	APIVersion Version
+	// Extensions lists the enabled device extensions.
+	Extensions []string
+	// TimelineSemaphores says that the timelineSemaphore feature is enabled.
+	TimelineSemaphores bool
+}
+
+// CanShare returns nil if the device has enabled what sharing needs, or else what to enable.
+func (h Host) CanShare() error {
+	if h.APIVersion < Version12 {
+		return errs.New(ErrNotSupported, "vk: Host.APIVersion is %v; make the instance with apiVersion 1.2 or later", h.APIVersion)
+	}
+	for _, name := range SharingExtensions() {
+		if !slices.Contains(h.Extensions, name) {
+			return errs.New(ErrNotSupported, "vk: Host.Extensions lacks %s; enable it when making the device", name)
+		}
+	}
+	return h.hasTimelines()
+}
+
+func (h Host) hasTimelines() error {
+	if !h.TimelineSemaphores {
+		return errs.New(ErrNotSupported, "vk: Host.TimelineSemaphores is false; enable the timelineSemaphore feature when making the device")
+	}
+	return nil
+}
+
+// A Device is a Vulkan device with one queue, and the parent of all that is made from it.
+type Device struct {
+	life     *life.Node
+	host     Host
+	physical PhysicalDevice
+	memory   vkapi.VkPhysicalDeviceMemoryProperties
+
+	handle      uintptr
+	instanceAPI *vkapi.Instance
+	api         *vkapi.Device
+	timelineAPI *vkapi.Timeline
+	exportAPI   *vkapi.Export
+}
+
+// NewDevice makes a device with one queue and with what sharing needs.
+func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
+	if err := physical.CanShare(); err != nil {
+		return nil, err
+	}
+	if physical.QueueFamily < 0 {
+		return nil, errs.New(ErrNotSupported, "vk: %s has no compute queue", physical.Name)
+	}
+	if err := i.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer i.life.Leave()
+	host := Host{
+		GetInstanceProcAddr: i.getProcAddr, Instance: InstanceHandle(i.handle), PhysicalDevice: physical.Handle,
+		QueueFamily: physical.QueueFamily, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
+	}
+	var handle, queue uintptr
+	err := check(i.api.VkCreateDevice(uintptr(physical.Handle), &vkapi.VkDeviceCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphore: 1,
+		}),
+		QueueCreateInfoCount: 1,
+		PQueueCreateInfos: &vkapi.VkDeviceQueueCreateInfo{
+			SType:            vkapi.VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+			QueueFamilyIndex: uint32(host.QueueFamily), QueueCount: 1, PQueuePriorities: new(float32(1)),
+		},
+		EnabledExtensionCount: uint32(len(host.Extensions)), PpEnabledExtensionNames: ffi.CStrings(host.Extensions),
+	}, nil, &handle))
+	if err != nil {
+		return nil, err
+	}
+	host.Device = DeviceHandle(handle)
+	d := i.wrapDevice(host, physical)
+	d.api.VkGetDeviceQueue(handle, uint32(host.QueueFamily), 0, &queue)
+	d.host.Queue = QueueHandle(queue)
+	d.life = life.New(i.life, "vk: device", func() error {
+		d.api.VkDestroyDevice(handle, nil)
+		return nil
+	})
+	// So that Close waits for the queue before it destroys the device's objects.
+	d.life.UseOn(life.NewQueue(d.life, "vk: queue", func(context.Context) error {
+		d.host.QueueLock.Lock()
+		defer d.host.QueueLock.Unlock()
+		return check(d.api.VkDeviceWaitIdle(handle))
+	}, nil))
+	return d, nil
+}
+
+// Borrow wraps a device that the caller owns and keeps alive. Closing the result closes what
+// was made from it; the caller's device is neither destroyed nor waited for.
+func Borrow(host Host) (*Device, error) {
+	if host.Instance == 0 || host.PhysicalDevice == 0 || host.Device == 0 || host.Queue == 0 {
+		return nil, errs.Invalid("vk: Host.Instance, PhysicalDevice, Device and Queue must all be set")
+	}
+	instance, err := BorrowInstance(host.Instance, host.GetInstanceProcAddr)
+	if err != nil {
+		return nil, err
+	}
+	physical, err := instance.describe(uintptr(host.PhysicalDevice))
+	families := len(instance.queueFamilies(uintptr(host.PhysicalDevice)))
+	if err := errors.Join(err, errs.Range("vk: Host.QueueFamily", host.QueueFamily, 0, families-1)); err != nil {
+		return nil, err
+	}
+	host.GetInstanceProcAddr, host.Extensions = instance.getProcAddr, slices.Clone(host.Extensions)
+	d := instance.wrapDevice(host, physical)
+	d.life = life.New(nil, "vk: device", nil)
+	return d, nil
+}
+
+func (i *Instance) wrapDevice(host Host, physical PhysicalDevice) *Device {
+	if host.QueueLock == nil {
+		host.QueueLock = new(sync.Mutex)
+	}
+	resolve := vkapi.Resolver(vkapi.Resolver(i.getProcAddr, i.handle)("vkGetDeviceProcAddr"), uintptr(host.Device))
+	d := &Device{
+		host: host, physical: physical, handle: uintptr(host.Device), instanceAPI: i.api,
+		api: vkapi.LoadDevice(resolve), timelineAPI: vkapi.LoadTimeline(resolve), exportAPI: vkapi.LoadExport(resolve),
+	}
+	i.api.VkGetPhysicalDeviceMemoryProperties(uintptr(physical.Handle), &d.memory)
+	return d
+}
+
+// Host returns the device's handles and queue lock, for use with another binding.
+func (d *Device) Host() Host {
+	host := d.host
+	host.Extensions = slices.Clone(host.Extensions)
+	return life.IfOpen(d.life, host)
+}
+
+// Physical describes the GPU.
+func (d *Device) Physical() PhysicalDevice { return d.physical }
+
+// Close closes what was made from the device, and destroys it unless it was borrowed.
+func (d *Device) Close() error { return d.life.Close() }

@@ -1,0 +1,101 @@
+package vk
+
+import (
+	"slices"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// Names that a renderer which makes its own instance enables for [Instance.LogValidation].
+const (
+	ValidationLayer     = "VK_LAYER_KHRONOS_validation"
+	DebugUtilsExtension = "VK_EXT_debug_utils"
+)
+
+// InstanceDesc describes an instance to make.
+type InstanceDesc struct {
+	// Validate enables the Khronos validation layer.
+	Validate bool
+}
+
+// An Instance is a Vulkan instance, and the parent of the devices made from it.
+type Instance struct {
+	life        *life.Node
+	handle      uintptr
+	getProcAddr uintptr
+	api         *vkapi.Instance
+}
+
+// NewInstance makes a Vulkan 1.2 instance.
+func NewInstance(desc InstanceDesc) (*Instance, error) {
+	getProcAddr, err := vkapi.GetInstanceProcAddr()
+	if err != nil {
+		return nil, err
+	}
+	global := vkapi.LoadGlobal(vkapi.Resolver(getProcAddr, 0))
+	info := vkapi.VkInstanceCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+		PApplicationInfo: &vkapi.VkApplicationInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_APPLICATION_INFO, PEngineName: ffi.CString("vkcuda"), ApiVersion: uint32(Version12),
+		},
+	}
+	if desc.Validate {
+		if err := findValidationLayer(global); err != nil {
+			return nil, err
+		}
+		info.EnabledLayerCount, info.PpEnabledLayerNames = 1, ffi.CStrings([]string{ValidationLayer})
+		info.EnabledExtensionCount, info.PpEnabledExtensionNames = 1, ffi.CStrings([]string{DebugUtilsExtension})
+	}
+	var handle uintptr
+	if err := check(global.VkCreateInstance(&info, nil, &handle)); err != nil {
+		return nil, err
+	}
+	i := wrapInstance(handle, getProcAddr)
+	i.life = life.New(nil, "vk: instance", func() error {
+		i.api.VkDestroyInstance(handle, nil)
+		return nil
+	})
+	return i, nil
+}
+
+func findValidationLayer(global *vkapi.Global) error {
+	layers, err := enumerate(global.VkEnumerateInstanceLayerProperties)
+	isValidation := func(layer vkapi.VkLayerProperties) bool { return ffi.Text(layer.LayerName[:]) == ValidationLayer }
+	if err == nil && !slices.ContainsFunc(layers, isValidation) {
+		return errs.New(ErrNotSupported, "vk: %s is not installed (vulkan-validationlayers on Debian and Ubuntu)", ValidationLayer)
+	}
+	return err
+}
+
+// BorrowInstance wraps an instance of Vulkan 1.1 or later that the caller owns and keeps alive.
+// getInstanceProcAddr is the address of vkGetInstanceProcAddr, or 0 for the system loader's.
+func BorrowInstance(handle InstanceHandle, getInstanceProcAddr uintptr) (*Instance, error) {
+	if handle == 0 {
+		return nil, errs.Invalid("vk: the instance to borrow is null")
+	}
+	if getInstanceProcAddr == 0 {
+		var err error
+		if getInstanceProcAddr, err = vkapi.GetInstanceProcAddr(); err != nil {
+			return nil, err
+		}
+	}
+	if vkapi.Resolver(getInstanceProcAddr, uintptr(handle))("vkGetPhysicalDeviceProperties2") == 0 {
+		return nil, errs.New(ErrNotSupported, "vk: the instance was made for Vulkan 1.0; set apiVersion to 1.2")
+	}
+	i := wrapInstance(uintptr(handle), getInstanceProcAddr)
+	i.life = life.New(nil, "vk: instance", nil)
+	return i, nil
+}
+
+func wrapInstance(handle, getProcAddr uintptr) *Instance {
+	return &Instance{handle: handle, getProcAddr: getProcAddr, api: vkapi.LoadInstance(vkapi.Resolver(getProcAddr, handle))}
+}
+
+// Handle returns the VkInstance.
+func (i *Instance) Handle() InstanceHandle { return life.IfOpen(i.life, InstanceHandle(i.handle)) }
+
+// Close closes what was made from the instance, and destroys it unless it was borrowed.
+func (i *Instance) Close() error { return i.life.Close() }

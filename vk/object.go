@@ -1,0 +1,60 @@
+package vk
+
+import (
+	"errors"
+	"os"
+
+	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// object is what everything made from a device has.
+type object struct {
+	dev    *Device
+	life   *life.Node
+	handle uintptr
+}
+
+// Close destroys the object, which the GPU must have finished with.
+func (o *object) Close() error { return o.life.Close() }
+
+// A destructor has the shape of vkDestroyImage.
+type destructor func(device, handle uintptr, allocator *vkapi.VkAllocationCallbacks)
+
+// start makes the object's handle with create and completes it with finish, which may be nil.
+// If either fails, nothing is left.
+func (o *object) start(d *Device, kind string, create func(handle *uintptr) ffi.Status, destroy destructor, finish func() error) error {
+	if err := d.life.Enter(); err != nil {
+		return err
+	}
+	defer d.life.Leave()
+	if err := check(create(&o.handle)); err != nil {
+		return err
+	}
+	o.dev = d
+	o.life = life.New(d.life, "vk: "+kind, func() error {
+		destroy(d.handle, o.handle, nil)
+		return nil
+	})
+	if finish != nil {
+		if err := finish(); err != nil {
+			return errors.Join(err, o.Close())
+		}
+	}
+	return nil
+}
+
+// export wraps the descriptor that get returns.
+func (o *object) export(name string, get func(fd *int32) ffi.Status) (*os.File, error) {
+	if err := o.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer o.life.Leave()
+	var descriptor int32
+	if err := check(get(&descriptor)); err != nil {
+		return nil, err
+	}
+	return fd.Own(int(descriptor), name), nil
+}

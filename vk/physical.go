@@ -1,0 +1,140 @@
+package vk
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// Version is a Vulkan version, packed as by VK_MAKE_API_VERSION.
+type Version uint32
+
+// Version12 is Vulkan 1.2, the first with timeline semaphores, which sharing needs.
+const Version12 Version = vkapi.VK_API_VERSION_1_2
+
+// String returns the major and minor version.
+func (v Version) String() string { return fmt.Sprintf("%d.%d", v>>22&0x7f, v>>12&0x3ff) }
+
+// DeviceType is a VkPhysicalDeviceType.
+type DeviceType uint32
+
+// The device types.
+const (
+	DeviceOther      DeviceType = vkapi.VK_PHYSICAL_DEVICE_TYPE_OTHER
+	DeviceIntegrated DeviceType = vkapi.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
+	DeviceDiscrete   DeviceType = vkapi.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+	DeviceVirtual    DeviceType = vkapi.VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU
+	DeviceCPU        DeviceType = vkapi.VK_PHYSICAL_DEVICE_TYPE_CPU
+)
+
+// A PhysicalDevice describes a GPU. It is a plain value that owns nothing.
+type PhysicalDevice struct {
+	Handle PhysicalDeviceHandle
+	Name   string
+	// UUID is the same as in CUDA. It is all zero for a driver older than Vulkan 1.1.
+	UUID       [16]byte
+	Type       DeviceType
+	VendorID   uint32
+	APIVersion Version
+	// Extensions lists what the device offers.
+	Extensions []string
+	// MaxImageSize limits a 2D image's width and height, and MaxAllocation the bytes of one allocation.
+	MaxImageSize, MaxAllocation int
+	// QueueFamily is the first family that does graphics and compute, or else compute, or else -1.
+	QueueFamily int
+}
+
+// PhysicalDevices lists the instance's GPUs.
+func (i *Instance) PhysicalDevices() ([]PhysicalDevice, error) {
+	if err := i.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer i.life.Leave()
+	handles, err := enumerate(func(count *uint32, handles *uintptr) ffi.Status {
+		return i.api.VkEnumeratePhysicalDevices(i.handle, count, handles)
+	})
+	if err != nil {
+		return nil, err
+	}
+	devices := make([]PhysicalDevice, len(handles))
+	for n, handle := range handles {
+		if devices[n], err = i.describe(handle); err != nil {
+			return nil, err
+		}
+	}
+	return devices, nil
+}
+
+func (i *Instance) describe(handle uintptr) (PhysicalDevice, error) {
+	sizes := vkapi.VkPhysicalDeviceMaintenance3Properties{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, MaxMemoryAllocationSize: math.MaxInt,
+	}
+	id := vkapi.VkPhysicalDeviceIDProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, PNext: unsafe.Pointer(&sizes)}
+	chain := vkapi.VkPhysicalDeviceProperties2{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(&id)}
+	properties := &chain.Properties
+	if i.api.VkGetPhysicalDeviceProperties(handle, properties); properties.ApiVersion >= vkapi.VK_API_VERSION_1_1 {
+		i.api.VkGetPhysicalDeviceProperties2(handle, &chain)
+	}
+	device := PhysicalDevice{
+		Handle: PhysicalDeviceHandle(handle), Name: ffi.Text(properties.DeviceName[:]), UUID: id.DeviceUUID,
+		Type: DeviceType(properties.DeviceType), VendorID: properties.VendorID, APIVersion: Version(properties.ApiVersion),
+		MaxImageSize:  int(properties.Limits.MaxImageDimension2D),
+		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
+		QueueFamily:   i.queueFamily(handle),
+	}
+	extensions, err := enumerate(func(count *uint32, extensions *vkapi.VkExtensionProperties) ffi.Status {
+		return i.api.VkEnumerateDeviceExtensionProperties(handle, nil, count, extensions)
+	})
+	for _, extension := range extensions {
+		device.Extensions = append(device.Extensions, ffi.Text(extension.ExtensionName[:]))
+	}
+	return device, err
+}
+
+func (i *Instance) queueFamilies(handle uintptr) []vkapi.VkQueueFamilyProperties {
+	var count uint32
+	i.api.VkGetPhysicalDeviceQueueFamilyProperties(handle, &count, nil)
+	families := make([]vkapi.VkQueueFamilyProperties, count)
+	i.api.VkGetPhysicalDeviceQueueFamilyProperties(handle, &count, ffi.First(families))
+	return families
+}
+
+func (i *Instance) queueFamily(handle uintptr) int {
+	families := i.queueFamilies(handle)
+	for _, want := range []uint32{vkapi.VK_QUEUE_GRAPHICS_BIT | vkapi.VK_QUEUE_COMPUTE_BIT, vkapi.VK_QUEUE_COMPUTE_BIT} {
+		for index, family := range families {
+			if family.QueueFlags&want == want {
+				return index
+			}
+		}
+	}
+	return -1
+}
+
+// SharingExtensions returns the device extensions to enable for sharing with CUDA. The device
+// also needs Vulkan 1.2 and the timelineSemaphore feature.
+func SharingExtensions() []string {
+	return []string{"VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd"}
+}
+
+// CanShare returns nil if the device offers what sharing needs, or else what it lacks.
+func (p PhysicalDevice) CanShare() error {
+	if err := fd.Supported(); err != nil {
+		return err
+	}
+	if p.APIVersion < Version12 {
+		return errs.New(ErrNotSupported, "vk: %s has Vulkan %v, and sharing needs 1.2; update its driver", p.Name, p.APIVersion)
+	}
+	for _, name := range SharingExtensions() {
+		if !slices.Contains(p.Extensions, name) {
+			return errs.New(ErrNotSupported, "vk: %s lacks %s", p.Name, name)
+		}
+	}
+	return nil
+}

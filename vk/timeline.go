@@ -1,0 +1,134 @@
+package vk
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// TimelineDesc describes a timeline semaphore.
+type TimelineDesc struct {
+	Initial    uint64
+	Exportable bool
+}
+
+// A Timeline is a semaphore that holds a rising 64-bit value.
+type Timeline struct {
+	object
+	exportable bool
+}
+
+// NewTimeline makes a timeline semaphore.
+func (d *Device) NewTimeline(desc TimelineDesc) (*Timeline, error) {
+	kind := vkapi.VkSemaphoreTypeCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE, InitialValue: desc.Initial,
+	}
+	err := d.host.hasTimelines()
+	if desc.Exportable {
+		err = d.host.CanShare()
+		kind.PNext = unsafe.Pointer(&vkapi.VkExportSemaphoreCreateInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, HandleTypes: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	t := &Timeline{exportable: desc.Exportable}
+	info := vkapi.VkSemaphoreCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, PNext: unsafe.Pointer(&kind)}
+	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateSemaphore(d.handle, &info, nil, handle) }
+	if err := t.start(d, "timeline", create, d.api.VkDestroySemaphore, nil); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Handle returns the VkSemaphore.
+func (t *Timeline) Handle() SemaphoreHandle { return life.IfOpen(t.life, SemaphoreHandle(t.handle)) }
+
+// At returns a point on the timeline, for a [Submission].
+func (t *Timeline) At(value uint64) Point { return Point{t.Handle(), value} }
+
+// Export returns a new opaque FD, which the caller closes.
+func (t *Timeline) Export() (*os.File, error) {
+	if !t.exportable {
+		return nil, errs.Invalid("vk: the timeline was made without TimelineDesc.Exportable")
+	}
+	return t.export("Vulkan timeline", func(fd *int32) ffi.Status {
+		return t.dev.exportAPI.VkGetSemaphoreFdKHR(t.dev.handle, &vkapi.VkSemaphoreGetFdInfoKHR{
+			SType:     vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
+			Semaphore: t.handle, HandleType: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+		}, fd)
+	})
+}
+
+// timelineCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
+type timelineCall struct {
+	wait  vkapi.VkSemaphoreWaitInfo
+	value uint64
+}
+
+var timelineCalls = sync.Pool{New: func() any { return new(timelineCall) }}
+
+// Value returns the timeline's present value.
+func (t *Timeline) Value() (uint64, error) {
+	if err := t.life.Enter(); err != nil {
+		return 0, err
+	}
+	defer t.life.Leave()
+	call := timelineCalls.Get().(*timelineCall)
+	defer timelineCalls.Put(call)
+	if err := check(t.dev.timelineAPI.VkGetSemaphoreCounterValue(t.dev.handle, t.handle, &call.value)); err != nil {
+		return 0, err
+	}
+	return call.value, nil
+}
+
+// Signal raises the value from the host. It must stay below every signal that is still pending.
+func (t *Timeline) Signal(value uint64) error {
+	if err := t.life.Enter(); err != nil {
+		return err
+	}
+	defer t.life.Leave()
+	info := vkapi.VkSemaphoreSignalInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, Semaphore: t.handle, Value: value}
+	return check(t.dev.timelineAPI.VkSignalSemaphore(t.dev.handle, &info))
+}
+
+// Wait blocks until the timeline reaches value.
+func (t *Timeline) Wait(ctx context.Context, value uint64) error {
+	// Vulkan's wait cannot be interrupted, so it is taken in slices.
+	const slice = 10 * time.Millisecond
+	for {
+		if reached, err := t.Reached(value, slice); reached || err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// Reached reports whether the timeline reaches value within timeout, which may be 0.
+func (t *Timeline) Reached(value uint64, timeout time.Duration) (bool, error) {
+	if err := t.life.Enter(); err != nil {
+		return false, err
+	}
+	defer t.life.Leave()
+	call := timelineCalls.Get().(*timelineCall)
+	defer timelineCalls.Put(call)
+	call.value = value
+	call.wait = vkapi.VkSemaphoreWaitInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, SemaphoreCount: 1, PSemaphores: &t.handle, PValues: &call.value,
+	}
+	status := t.dev.timelineAPI.VkWaitSemaphores(t.dev.handle, &call.wait, uint64(max(timeout, 0)))
+	if status.Code == vkapi.VK_TIMEOUT {
+		return false, nil
+	}
+	return status.Code == vkapi.VK_SUCCESS, check(status)
+}

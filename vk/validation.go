@@ -1,0 +1,65 @@
+package vk
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// listeners maps each messenger's user data to its logger.
+var listeners sync.Map
+
+// A process can make only so many callbacks and never free one, so all messengers share this.
+var onMessage = sync.OnceValue(func() uintptr {
+	return purego.NewCallback(func(severity, _ uint32, data *vkapi.VkDebugUtilsMessengerCallbackDataEXT, key *byte) uintptr {
+		level := slog.LevelWarn
+		if severity == vkapi.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT {
+			level = slog.LevelError
+		}
+		if logger, ok := listeners.Load(key); ok {
+			logger.(*slog.Logger).Log(context.Background(), level, ffi.GoString(data.PMessage), "id", ffi.GoString(data.PMessageIdName))
+		}
+		return 0
+	})
+})
+
+// LogValidation sends the validation layer's warnings and errors to logger until the instance
+// is closed. The instance needs [InstanceDesc.Validate], or both [ValidationLayer] and
+// [DebugUtilsExtension].
+func (i *Instance) LogValidation(logger *slog.Logger) error {
+	if logger == nil {
+		return errs.Invalid("vk: the logger is nil")
+	}
+	if err := i.life.Enter(); err != nil {
+		return err
+	}
+	defer i.life.Leave()
+	api := vkapi.LoadDebugUtils(vkapi.Resolver(i.getProcAddr, i.handle))
+	key := new(byte)
+	var messenger uintptr
+	err := check(api.VkCreateDebugUtilsMessengerEXT(i.handle, &vkapi.VkDebugUtilsMessengerCreateInfoEXT{
+		SType:           vkapi.VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+		MessageSeverity: vkapi.VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | vkapi.VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+		MessageType:     vkapi.VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+		PfnUserCallback: onMessage(),
+		PUserData:       unsafe.Pointer(key),
+	}, nil, &messenger))
+	if err != nil {
+		return err
+	}
+	listeners.Store(key, logger)
+	life.New(i.life, "vk: messenger", func() error {
+		api.VkDestroyDebugUtilsMessengerEXT(i.handle, messenger, nil)
+		listeners.Delete(key)
+		return nil
+	})
+	return nil
+}
