@@ -1,0 +1,178 @@
+package interop
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// Options configure [Open]. The zero value takes the first GPU that both APIs see.
+type Options struct {
+	// UUID picks a GPU, unless it is all zero.
+	UUID [16]byte
+	// Validate enables Vulkan's validation layer, whose messages go to Logger.
+	Validate bool
+	// Logger is also told when the device fails. It may be nil unless Validate is set.
+	Logger *slog.Logger
+}
+
+// Host is what [Adopt] borrows.
+type Host struct {
+	// Vulkan must have enabled what [vk.SharingExtensions] describes.
+	Vulkan vk.Host
+	// Logger is told when the device fails. It may be nil.
+	Logger *slog.Logger
+}
+
+// A Device is one GPU seen through both APIs, and the parent of all that is made from it.
+type Device struct {
+	life   *life.Node
+	vulkan *vk.Device
+	cuda   *cu.Context
+	logger *slog.Logger
+	watch  *watchdog
+
+	modules moduleCache
+
+	mu         sync.Mutex // also guards each resource's place in a hand-over
+	exchanges  map[*exchange]struct{}
+	failure    error
+	vulkanLost bool
+	cudaDead   bool
+
+	firstValue uint64 // of new timelines; tests start near the 32-bit limit
+}
+
+// Open makes a Vulkan device and takes CUDA's primary context on the same GPU.
+func Open(opts Options) (*Device, error) {
+	if opts.Validate && opts.Logger == nil {
+		return nil, errs.Invalid("interop: Options.Validate needs Options.Logger to receive the messages")
+	}
+	if err := fd.Supported(); err != nil {
+		return nil, err
+	}
+	// A missing NVIDIA driver explains more than whatever Vulkan would say of it.
+	cuda, err := cu.Devices()
+	if err != nil {
+		return nil, err
+	}
+	instance, err := vk.NewInstance(vk.InstanceDesc{Validate: opts.Validate})
+	if errors.Is(err, ErrNoDriver) {
+		return nil, fmt.Errorf("%w; in a container, add graphics to NVIDIA_DRIVER_CAPABILITIES (%s)", err, listDevices(nil, cuda))
+	} else if err != nil {
+		return nil, err
+	}
+	d, err := openOn(instance, opts)
+	if err != nil {
+		return nil, errors.Join(err, instance.Close())
+	}
+	return d, nil
+}
+
+func openOn(instance *vk.Instance, opts Options) (*Device, error) {
+	if opts.Validate {
+		if err := instance.LogValidation(opts.Logger); err != nil {
+			return nil, err
+		}
+	}
+	gpus, err := GPUs(instance)
+	if err != nil {
+		return nil, err
+	}
+	var others []string
+	for _, gpu := range gpus {
+		if opts.UUID != [16]byte{} && opts.UUID != gpu.CUDA.UUID {
+			others = append(others, fmt.Sprintf("%x", gpu.CUDA.UUID))
+			continue
+		}
+		vulkan, err := instance.NewDevice(gpu.Vulkan)
+		if err != nil {
+			return nil, err
+		}
+		return newDevice(vulkan, instance, gpu.CUDA, opts.Logger)
+	}
+	return nil, errs.New(ErrNoDevice, "interop: Options.UUID is %x, but the GPUs that can share are %v", opts.UUID, others)
+}
+
+// Adopt borrows the caller's Vulkan device and takes CUDA's primary context on the same GPU.
+// Close the result before destroying the Vulkan device.
+func Adopt(host Host) (*Device, error) {
+	if err := cmp.Or(fd.Supported(), host.Vulkan.CanShare()); err != nil {
+		return nil, err
+	}
+	vulkan, err := vk.Borrow(host.Vulkan)
+	if err != nil {
+		return nil, err
+	}
+	gpus, err := pair([]vk.PhysicalDevice{vulkan.Physical()})
+	if err != nil {
+		return nil, errors.Join(err, vulkan.Close())
+	}
+	d, err := newDevice(vulkan, vulkan, gpus[0].CUDA, host.Logger)
+	if err != nil {
+		return nil, errors.Join(err, vulkan.Close())
+	}
+	return d, nil
+}
+
+// newDevice takes over vulkanRoot, the parent of all on the Vulkan side, if it succeeds.
+func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, device cu.Device, logger *slog.Logger) (*Device, error) {
+	cuda, err := device.Open()
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{vulkan: vulkan, cuda: cuda, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), exchanges: map[*exchange]struct{}{}}
+	d.modules.loaded = map[string]*module{}
+	if d.watch, err = startWatchdog(d); err != nil {
+		return nil, errors.Join(err, cuda.Close())
+	}
+	d.life = life.New(nil, "interop: device", func() error {
+		d.watch.stop()
+		return errors.Join(cuda.Close(), vulkanRoot.Close())
+	})
+	return d, nil
+}
+
+// Vulkan returns the Vulkan side, which the device owns: do not close it.
+func (d *Device) Vulkan() *vk.Device { return d.vulkan }
+
+// CUDA returns the CUDA side, which the device owns: do not close it.
+func (d *Device) CUDA() *cu.Context { return d.cuda }
+
+// Close waits for the library's work and closes all that was made from the device. Blocked calls
+// return [ErrClosed]. No goroutine may still be recording commands that use its resources.
+func (d *Device) Close() error {
+	for _, ex := range d.allExchanges() {
+		ex.shut(ex.errClosed())
+	}
+	return d.life.Close()
+}
+
+func (d *Device) allExchanges() []*exchange {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.exchanges))
+}
+
+// enter keeps the device alive until d.life.Leave, unless it is closed or has failed.
+func (d *Device) enter() error {
+	if err := d.life.Enter(); err != nil {
+		return err
+	}
+	if err := d.failed(); err != nil {
+		d.life.Leave()
+		return err
+	}
+	return nil
+}

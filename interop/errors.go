@@ -1,0 +1,37 @@
+package interop
+
+import (
+	"errors"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+)
+
+// Errors to test for with [errors.Is]. Packages cu and vk use the same values, and a driver's
+// error also wraps a cu.Result or a vk.Result.
+var (
+	// ErrClosed means that an object, or its parent, has been closed.
+	ErrClosed = errs.ErrClosed
+	// ErrInvalid means that an argument is wrong.
+	ErrInvalid = errs.ErrInvalid
+	// ErrNotSupported means that this platform, driver or GPU lacks a feature.
+	ErrNotSupported = errs.ErrNotSupported
+	// ErrNoDriver means that the NVIDIA driver or Vulkan is not installed.
+	ErrNoDriver = errs.ErrNoDriver
+	// ErrOutOfMemory means that an allocation did not fit. The device is still usable.
+	ErrOutOfMemory = errs.ErrOutOfMemory
+	// ErrDeviceLost means that the Vulkan device has failed. To start again, close the [Device],
+	// then open a new one or adopt a new Vulkan device, and make the resources anew.
+	ErrDeviceLost = errs.ErrDeviceLost
+	// ErrKernelFault means that a kernel crashed. Vulkan's queue is released and goes on working,
+	// but CUDA stays unusable until the process exits.
+	ErrKernelFault = errs.ErrKernelFault
+)
+
+var (
+	// ErrNoDevice means that no GPU is visible to both Vulkan and CUDA.
+	ErrNoDevice = errors.New("no GPU is visible to both Vulkan and CUDA")
+	// ErrTurn means that a turn was used out of order, such as ended twice.
+	ErrTurn = errors.New("turn used out of order")
+	// ErrNoFrame means that a [Latest] ring's producer has not yet finished a frame.
+	ErrNoFrame = errors.New("interop: no frame yet")
+)

@@ -1,0 +1,257 @@
+package interop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// An exchange is the machinery of a Handover or a Ring: slots, the stages that take turns on
+// them, and an order that says which slot a stage gets next.
+type exchange struct {
+	dev    *Device
+	life   *life.Node
+	name   string
+	slots  []*slot
+	stages []*stage
+	// ownsMembers says that the resources are closed with the exchange.
+	ownsMembers bool
+
+	mu      sync.Mutex // also guards the changing fields of slots, stages and the order
+	order   order
+	changed waiters
+	err     error // why no more turns are given
+	// closePending says that Close was called while a Vulkan turn was being recorded.
+	closePending bool
+}
+
+// A stage is one party that takes turns.
+type stage struct {
+	index  int
+	side   Side
+	stream *cu.Stream // for CUDA
+	queue  *life.Node // the stream, as something that a kernel argument's Close waits for
+	only   *slot      // for a transfer, which stands outside the order
+}
+
+// A slot is one hand-over: resources and the timeline that orders the turns on them. Each turn
+// waits for the value that the one before signals, and signals the next.
+type slot struct {
+	ex               *exchange
+	index            int
+	members          []Resource
+	images           []*Image
+	buffers          []*Buffer
+	acquire, release vk.Barrier
+	timeline         *vk.Timeline
+	semaphore        *cu.Semaphore
+
+	submitted  uint64   // the value that the last submitted turn signals
+	completed  uint64   // the highest value seen
+	cudaValues []uint64 // those in between that are CUDA's to signal
+	holder     *stage
+	turns      uint64 // how many have begun, which identifies the present one
+	phase      phase
+	data       any
+}
+
+// newExchange makes a slot of each group of resources. The device must have been entered.
+func (d *Device) newExchange(name string, groups [][]Resource, sides []Side, o order, ownsMembers bool) (*exchange, error) {
+	ex := &exchange{dev: d, name: name, order: o, ownsMembers: ownsMembers}
+	ex.life = life.New(d.life, "interop: "+name, ex.tearDown)
+	if err := ex.setUp(groups, sides); err != nil {
+		return nil, errors.Join(d.observe(err), ex.life.Close())
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.exchanges[ex] = struct{}{}
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	ex.err = cmp.Or(ex.err, d.failure)
+	return ex, nil
+}
+
+func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
+	for index, side := range sides {
+		st := &stage{index: index, side: side}
+		if side == CUDA {
+			var err error
+			if st.stream, err = ex.dev.cuda.NewStream(); err != nil {
+				return err
+			}
+			st.queue = life.NewQueue(ex.life, "interop: stream", st.stream.Wait, st.stream.Close)
+		}
+		ex.stages = append(ex.stages, st)
+	}
+	for index := range groups {
+		s := &slot{ex: ex, index: index, submitted: ex.dev.firstValue, completed: ex.dev.firstValue}
+		ex.slots = append(ex.slots, s)
+		if err := s.shareTimeline(); err != nil {
+			return err
+		}
+	}
+	return ex.admit(groups)
+}
+
+func (s *slot) shareTimeline() (err error) {
+	d := s.ex.dev
+	if s.timeline, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted, Exportable: true}); err != nil {
+		return err
+	}
+	file, err := s.timeline.Export()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	s.semaphore, err = d.cuda.ImportTimeline(file)
+	return err
+}
+
+// admit is the last step of setting up, as from then on closing a resource closes the exchange.
+func (ex *exchange) admit(groups [][]Resource) error {
+	ex.dev.mu.Lock()
+	defer ex.dev.mu.Unlock()
+	for index, s := range ex.slots {
+		for _, member := range groups[index] {
+			switch r := member.shared(); {
+			case r == nil || r.dev != ex.dev:
+				return errs.Invalid("interop: a resource is nil or belongs to another device")
+			case r.closed || r.life.Closed():
+				return fmt.Errorf("interop: %s is %w", r.name, ErrClosed)
+			case r.slot != nil:
+				return errs.Invalid("interop: %s is already in a hand-over, or is being copied", r.name)
+			default:
+				r.slot = s
+			}
+			s.members = append(s.members, member)
+			switch member := member.(type) {
+			case *Image:
+				s.images = append(s.images, member)
+			case *Buffer:
+				s.buffers = append(s.buffers, member)
+			}
+		}
+		layout := func(img *Image) vk.Layout { return img.desc.Layout }
+		s.acquire, s.release = barrierFor(s.members, vk.Acquire, layout), barrierFor(s.members, vk.Release, layout)
+	}
+	return nil
+}
+
+func (ex *exchange) errClosed() error { return fmt.Errorf("interop: %s is %w", ex.name, ErrClosed) }
+
+// shut gives no more turns, and fails the calls that are waiting for one.
+func (ex *exchange) shut(reason error) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	ex.err = cmp.Or(ex.err, reason)
+	ex.changed.wake()
+}
+
+// close frees the exchange. If a Vulkan turn is open, its holder may be recording commands on the
+// resources, so the freeing is left to the end of that turn.
+func (ex *exchange) close() error {
+	ex.shut(ex.errClosed())
+	ex.mu.Lock()
+	ex.closePending = ex.recording()
+	pending := ex.closePending
+	ex.mu.Unlock()
+	if pending {
+		return ex.drain()
+	}
+	return ex.life.Close()
+}
+
+func (ex *exchange) recording() bool {
+	return slices.ContainsFunc(ex.slots, func(s *slot) bool { return s.holder != nil && s.holder.side == Vulkan })
+}
+
+// drain waits for every submitted turn. A lost device has nothing left to wait for.
+func (ex *exchange) drain() error {
+	var failures error
+	for _, s := range ex.slots {
+		ex.mu.Lock()
+		value, pending := s.submitted, s.completed < s.submitted
+		ex.mu.Unlock()
+		if !pending {
+			continue
+		}
+		if err := ex.dev.observe(finish(s.timeline, value)); !errors.Is(err, ErrDeviceLost) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
+// tearDown runs once no call is in progress and the streams have been waited for and closed.
+func (ex *exchange) tearDown() error {
+	ex.shut(ex.errClosed())
+	err := ex.drain()
+	var doomed []*resource
+	ex.dev.mu.Lock()
+	delete(ex.dev.exchanges, ex)
+	for _, s := range ex.slots {
+		for _, member := range s.members {
+			r := member.shared()
+			r.slot = nil
+			if r.closed = r.closed || ex.ownsMembers; r.closed {
+				doomed = append(doomed, r)
+			}
+		}
+	}
+	ex.dev.mu.Unlock()
+	for _, s := range ex.slots {
+		if s.semaphore != nil {
+			err = errors.Join(err, s.semaphore.Close())
+		}
+		if s.timeline != nil {
+			err = errors.Join(err, s.timeline.Close())
+		}
+	}
+	for _, r := range doomed {
+		err = errors.Join(err, r.life.Close())
+	}
+	return err
+}
+
+// whileOpen calls f, which uses the drivers, and holds off the freeing of the exchange meanwhile.
+func (ex *exchange) whileOpen(f func() error) error {
+	if err := ex.life.Enter(); err != nil {
+		return err
+	}
+	defer ex.life.Leave()
+	return ex.dev.observe(f())
+}
+
+// reach notes that the timeline has reached value. The exchange must be locked.
+func (s *slot) reach(value uint64) {
+	s.completed = max(s.completed, min(value, s.submitted))
+	s.cudaValues = slices.DeleteFunc(s.cudaValues, func(pending uint64) bool { return pending <= s.completed })
+}
+
+// await blocks until the timeline reaches value, or reason gives an error. The exchange must be
+// locked, and is unlocked meanwhile.
+func (s *slot) await(ctx context.Context, value uint64, reason func() error) error {
+	for s.completed < value {
+		if err := cmp.Or(reason(), ctx.Err()); err != nil {
+			return err
+		}
+		s.ex.mu.Unlock()
+		reached, err := s.timeline.Reached(value, waitSlice)
+		closed := errors.Is(s.ex.dev.observe(err), ErrClosed) // only ever after its work has finished
+		s.ex.mu.Lock()
+		if reached || closed {
+			s.reach(value)
+		} else if err != nil {
+			return err
+		}
+	}
+	return reason()
+}

@@ -1,0 +1,123 @@
+package interop
+
+import (
+	"context"
+	"image"
+	"image/color"
+	"image/draw"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// Upload converts src, which must have the image's size, and writes it to level 0 through
+// Vulkan. Alpha is not premultiplied. The format must be one that [Image.Download] lists.
+func (img *Image) Upload(ctx context.Context, src image.Image) error {
+	if src == nil {
+		return errs.Invalid("interop: the picture to upload is nil")
+	}
+	if size := src.Bounds().Size(); size != image.Pt(img.desc.Width, img.desc.Height) {
+		return errs.Invalid("interop: the picture is %dx%d, but %s is %dx%d", size.X, size.Y, img.name, img.desc.Width, img.desc.Height)
+	}
+	format, err := img.goFormat()
+	if err != nil {
+		return err
+	}
+	size, _ := img.levelBytes(0)
+	pixels := make([]byte, size)
+	convert(format.wrap(pixels, img.desc.Width, img.desc.Height), src)
+	format.reorder(pixels)
+	return img.Write(ctx, 0, pixels)
+}
+
+// Download reads level 0 through Vulkan. The result is an *[image.NRGBA] for 8-bit RGBA and BGRA,
+// an *[image.NRGBA64] for 16-bit normalised RGBA, and an *[image.Gray] or *[image.Gray16] for one
+// normalised channel. For other formats and levels use [Image.Read].
+func (img *Image) Download(ctx context.Context) (image.Image, error) {
+	format, err := img.goFormat()
+	if err != nil {
+		return nil, err
+	}
+	pixels, err := img.Read(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	format.reorder(pixels)
+	return format.wrap(pixels, img.desc.Width, img.desc.Height), nil
+}
+
+// convert copies src into dst. Package draw goes through premultiplied colour, which would lose
+// the colour of translucent pixels, so sources with straight alpha bypass it.
+func convert(dst draw.Image, src image.Image) {
+	origin := src.Bounds().Min
+	if opaque, ok := src.(interface{ Opaque() bool }); ok && opaque.Opaque() {
+		if straight, ok := dst.(*image.NRGBA); ok {
+			dst = (*image.RGBA)(straight) // the same bytes when opaque, and draw is fastest for it
+		}
+		draw.Draw(dst, dst.Bounds(), src, origin, draw.Src)
+		return
+	}
+	for y := range dst.Bounds().Dy() {
+		for x := range dst.Bounds().Dx() {
+			setStraight(dst, x, y, src.At(origin.X+x, origin.Y+y))
+		}
+	}
+}
+
+func setStraight(dst draw.Image, x, y int, c color.Color) {
+	const widen = 0x101
+	if narrow, ok := c.(color.NRGBA); ok && dst.ColorModel() == color.NRGBA64Model {
+		c = color.NRGBA64{uint16(narrow.R) * widen, uint16(narrow.G) * widen, uint16(narrow.B) * widen, uint16(narrow.A) * widen}
+	} else if wide, ok := c.(color.NRGBA64); ok && dst.ColorModel() == color.NRGBAModel {
+		c = color.NRGBA{uint8(wide.R >> 8), uint8(wide.G >> 8), uint8(wide.B >> 8), uint8(wide.A >> 8)}
+	}
+	dst.Set(x, y, c)
+}
+
+// A goFormat is the Go image type whose pixels are a format's bytes.
+type goFormat struct {
+	wrap func(pixels []byte, width, height int) draw.Image
+	// In each group of bytes, the first changes places with the one at swap, if that is not 0.
+	group, swap int
+}
+
+func (f goFormat) reorder(pixels []byte) {
+	for i := 0; f.swap != 0 && i < len(pixels); i += f.group {
+		pixels[i], pixels[i+f.swap] = pixels[i+f.swap], pixels[i]
+	}
+}
+
+// Go keeps 16-bit channels big-endian.
+var goFormats = map[vk.Format]goFormat{
+	vk.FormatR8Unorm:           {wrap: asGray},
+	vk.FormatR16Unorm:          {asGray16, 2, 1},
+	vk.FormatR8G8B8A8Unorm:     {wrap: asNRGBA},
+	vk.FormatR8G8B8A8Srgb:      {wrap: asNRGBA},
+	vk.FormatB8G8R8A8Unorm:     {asNRGBA, 4, 2},
+	vk.FormatB8G8R8A8Srgb:      {asNRGBA, 4, 2},
+	vk.FormatR16G16B16A16Unorm: {asNRGBA64, 2, 1},
+}
+
+func (img *Image) goFormat() (goFormat, error) {
+	format, ok := goFormats[img.desc.Format]
+	if !ok {
+		return format, errs.New(ErrNotSupported, "interop: %s is %v, which no Go image type holds; use Read and Write", img.name, img.desc.Format)
+	}
+	return format, nil
+}
+
+func asGray(pixels []byte, width, height int) draw.Image {
+	return &image.Gray{Pix: pixels, Stride: width, Rect: image.Rect(0, 0, width, height)}
+}
+
+func asGray16(pixels []byte, width, height int) draw.Image {
+	return &image.Gray16{Pix: pixels, Stride: 2 * width, Rect: image.Rect(0, 0, width, height)}
+}
+
+func asNRGBA(pixels []byte, width, height int) draw.Image {
+	return &image.NRGBA{Pix: pixels, Stride: 4 * width, Rect: image.Rect(0, 0, width, height)}
+}
+
+func asNRGBA64(pixels []byte, width, height int) draw.Image {
+	return &image.NRGBA64{Pix: pixels, Stride: 8 * width, Rect: image.Rect(0, 0, width, height)}
+}
