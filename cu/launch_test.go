@@ -1,0 +1,118 @@
+package cu_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/vkcuda/vkcuda/cu"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+)
+
+// Case S8.
+func TestBadLaunchesAreRefused(t *testing.T) {
+	spy := Spy(t)
+	c, s := open(t)
+	increment, word, grid := kernel(t, c, "increment"), Must(c.NewMemory(4))(t), cu.Grid1D(1)
+	other := Must(c.Device().NewContext())(t)
+	defer other.Close()
+	foreign := Must(other.NewMemory(4))(t)
+	calls := spy.Calls(func() {
+		Fails(t, s.Launch(increment, grid, word, int32(1)), cu.ErrInvalid, "increment", "takes 3", "2 were given")
+		Fails(t, s.Launch(increment, grid, word, 1, uint32(0)), cu.ErrInvalid, "increment", "argument 2", "32-bit integer")
+		Fails(t, s.Launch(increment, grid, new(int), int32(1), uint32(0)), cu.ErrInvalid, "argument 1", "Go pointer")
+		Fails(t, s.Launch(increment, grid, word, word, uint32(0)), cu.ErrInvalid, "argument 2")
+		Fails(t, s.Launch(increment, grid, (*cu.Memory)(nil), int32(1), uint32(0)), cu.ErrInvalid, "nil")
+		Fails(t, s.Launch(increment, grid, foreign, int32(1), uint32(0)), cu.ErrInvalid, "different contexts")
+		Fails(t, s.Launch(increment, cu.Grid2D(1, 0), word, int32(1), uint32(0)), cu.ErrInvalid, "increment", "Grid.Blocks.Y")
+		Fails(t, s.Launch(increment, cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 64, Y: 64}}, word, int32(1), uint32(0)), cu.ErrInvalid, "4096")
+		Fails(t, s.LaunchPacked(increment, grid, make([]byte, 15)), cu.ErrInvalid, "16 bytes")
+		Fails(t, s.Launch(nil, grid), cu.ErrInvalid, "nil")
+	})
+	if len(calls) > 0 {
+		t.Errorf("the driver was called: %v", calls)
+	}
+}
+
+// Case S8.
+func TestBadModulesAreRefused(t *testing.T) {
+	Use(t)
+	c, _ := open(t)
+	Fails(t, Err(c.LoadModule(slices.Concat(PTX, []byte("{ oops")))), nil, "CUDA_ERROR_INVALID_PTX", "ptxas", "syntax error")
+	Fails(t, Err(c.LoadModule([]byte("__global__ void k() {}"))), cu.ErrInvalid, "neither PTX nor a cubin")
+	Fails(t, Err(c.LoadModule(nil)), cu.ErrInvalid)
+	Fails(t, Err(c.LoadModule([]byte("\x7fELF\x02\x01\x01"))), cu.ErrInvalid, "damaged")
+	Fails(t, Err(Must(c.LoadModule(PTX))(t).Kernel("patern")), cu.ErrInvalid, `"patern"`, `"pattern"`)
+}
+
+func checkWeigh(t *testing.T, c *cu.Context, s *cu.Stream, weigh *cu.Kernel) {
+	t.Helper()
+	type mixed struct {
+		Tag    int8
+		Weight float64
+		Values cu.DevicePtr
+		Pair   [2]int16
+	}
+	memory := Must(c.NewMemory(16))(t)
+	OK(t, s.Write(t.Context(), memory.Ptr().Add(12), []byte{200, 0, 0, 0}))
+	OK(t, s.Launch(weigh, cu.Grid1D(1), memory, int8(-1), mixed{20, 0.5, memory.Ptr().Add(8), [2]int16{9, 3000}}, true, float32(2), int64(1<<40)))
+	got := math.Float64frombits(binary.LittleEndian.Uint64(read(t, s, memory.Ptr(), 8)))
+	if want := -2 * (-1 + 20 + 0.5 + 200 + 3000 + 1<<40); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestArgumentsOfEveryKindArrive(t *testing.T) {
+	Need(t)
+	c, s := open(t)
+	checkWeigh(t, c, s, kernel(t, c, "weigh"))
+}
+
+func TestCubin(t *testing.T) {
+	Need(t)
+	if _, err := exec.LookPath("ptxas"); err != nil {
+		t.Skip("needs the CUDA toolkit's ptxas")
+	}
+	spy := Spy(t)
+	c, s := open(t)
+	path, gpu := filepath.Join(t.TempDir(), "kernels.cubin"), c.Device()
+	arch := fmt.Sprintf("-arch=sm_%d%d", gpu.ComputeMajor, gpu.ComputeMinor)
+	Must(exec.CommandContext(t.Context(), "ptxas", arch, "-o", path, "../internal/gputest/kernels.ptx").Output())(t)
+	cubin := Must(os.ReadFile(path))(t)
+	weigh := Must(Must(c.LoadModule(cubin))(t).Kernel("weigh"))(t)
+	checkWeigh(t, c, s, weigh)
+	Fails(t, s.Launch(weigh, cu.Grid1D(1)), cu.ErrInvalid, "takes 6")
+	Fails(t, Err(c.LoadModule(cubin[:len(cubin)-8])), cu.ErrInvalid, "damaged")
+
+	spy.Hide("cuFuncGetParamInfo")
+	older, _ := open(t)
+	Fails(t, Err(Must(older.LoadModule(cubin))(t).Kernel("weigh")), cu.ErrNotSupported, "cuFuncGetParamInfo", "12.4")
+}
+
+func TestLargeSharedMemory(t *testing.T) {
+	Need(t)
+	c, s := open(t)
+	const words = 16 << 10
+	out, grid := Must(c.NewMemory(4))(t), cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 1}, SharedBytes: 4 * words}
+	OK(t, s.Launch(kernel(t, c, "last_shared_word"), grid, out, int32(words)))
+	if got := binary.LittleEndian.Uint32(read(t, s, out.Ptr(), 4)); got != words {
+		t.Errorf("got %d, want %d", got, words)
+	}
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	Need(b)
+	c, s := open(b)
+	increment, word := kernel(b, c, "increment"), Must(c.NewMemory(4))(b)
+	b.ReportAllocs()
+	for i := range b.N {
+		if err := s.Launch(increment, cu.Grid1D(1), word, int32(-1000-i), uint32(i)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+//go:build linux
+
+package standin
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/intercept"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// lavapipe cannot export semaphores, so the stand-in claims this extension and keeps it from it.
+const semaphoreExtension = "VK_KHR_external_semaphore_fd"
+
+// Each imitated device is the one real device, with its index in the handle's low bits.
+const indexBits = 7
+
+func (d *driver) vulkan(name string, real function) function {
+	switch name {
+	case "vkEnumeratePhysicalDevices":
+		return d.listDevices
+	case "vkCreateSemaphore":
+		return withoutExport(real)
+	case "vkGetSemaphoreFdKHR":
+		return d.exportSemaphore
+	case "vkGetPhysicalDeviceProperties2":
+		return func(a args) uintptr {
+			onRealDevice(real)(a)
+			d.rename(intercept.Ptr[vkapi.VkPhysicalDeviceProperties2](a[1]), d.Vulkan[a[0]&indexBits])
+			return 0
+		}
+	case "vkEnumerateDeviceExtensionProperties":
+		return withExtension(onRealDevice(real))
+	case "vkCreateDevice":
+		return withoutExtension(onRealDevice(real))
+	}
+	if strings.HasPrefix(name, "vkGetPhysicalDevice") {
+		return onRealDevice(real)
+	}
+	return real
+}
+
+func onRealDevice(real function) function {
+	return func(a args) uintptr {
+		a[0] &^= indexBits
+		return real(a)
+	}
+}
+
+func (d *driver) listDevices(a args) uintptr {
+	resolve := vkapi.Resolver(d.getProcAddr, a[0])
+	d.mu.Lock()
+	d.timelines.api = vkapi.LoadTimeline(resolve)
+	d.mu.Unlock()
+	api := vkapi.LoadInstance(resolve)
+	handles, count := make([]uintptr, 16), uint32(16)
+	api.VkEnumeratePhysicalDevices(a[0], &count, &handles[0])
+	lavapipe := slices.IndexFunc(handles[:count], func(handle uintptr) bool {
+		var properties vkapi.VkPhysicalDeviceProperties
+		api.VkGetPhysicalDeviceProperties(handle, &properties)
+		return strings.HasPrefix(ffi.Text(properties.DeviceName[:]), "llvmpipe")
+	})
+	if count == 0 {
+		d.tb.Error("stand-in: Vulkan has no device; install lavapipe (mesa-vulkan-drivers)")
+		return put[uint32](a[1], 0)
+	}
+	for i := 0; a[2] != 0 && i < len(d.Vulkan); i++ {
+		// Any device will do for tests that share no memory.
+		put(a[2]+uintptr(8*i), handles[max(lavapipe, 0)]+uintptr(i))
+	}
+	return put(a[1], uint32(len(d.Vulkan)))
+}
+
+func (d *driver) rename(chain *vkapi.VkPhysicalDeviceProperties2, gpu GPU) {
+	copy(chain.Properties.DeviceName[:], gpu.Name+"\x00")
+	chain.Properties.VendorID = gpu.VendorID
+	for link := (*vkapi.VkBaseOutStructure)(chain.PNext); link != nil; link = link.PNext {
+		if link.SType == vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES {
+			(*vkapi.VkPhysicalDeviceIDProperties)(unsafe.Pointer(link)).DeviceUUID = gpu.UUID
+		}
+	}
+}
+
+func withExtension(real function) function {
+	return func(a args) uintptr {
+		result, count := real(a), intercept.Ptr[uint32](a[2])
+		if *count++; a[3] != 0 {
+			extensions := unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)
+			copy(extensions[*count-1].ExtensionName[:], semaphoreExtension)
+		}
+		return result
+	}
+}
+
+func withoutExtension(real function) function {
+	return func(a args) uintptr {
+		info := intercept.Ptr[vkapi.VkDeviceCreateInfo](a[1])
+		given := *info
+		defer func() { *info = given }()
+		var names []string
+		for _, name := range unsafe.Slice(info.PpEnabledExtensionNames, info.EnabledExtensionCount) {
+			if ffi.GoString(name) != semaphoreExtension {
+				names = append(names, ffi.GoString(name))
+			}
+		}
+		kept := ffi.CStrings(names)
+		defer runtime.KeepAlive(kept)
+		info.EnabledExtensionCount, info.PpEnabledExtensionNames = uint32(len(names)), kept
+		return real(a)
+	}
+}
+
+func withoutExport(real function) function {
+	return func(a args) uintptr {
+		for link := intercept.Ptr[vkapi.VkBaseOutStructure](a[1]); link.PNext != nil; link = link.PNext {
+			if link.PNext.SType == vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO {
+				link.PNext = link.PNext.PNext
+				break
+			}
+		}
+		return real(a)
+	}
+}

@@ -1,0 +1,62 @@
+package interop_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/intercept"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/interop"
+)
+
+// Case M2.
+func TestBufferEndsCross(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t)
+	var allocated, imported uint64
+	spy.Override("vkAllocateMemory", func(a intercept.Args, next intercept.Func) uintptr {
+		allocated = intercept.Ptr[vkapi.VkMemoryAllocateInfo](a[1]).AllocationSize
+		return next(a)
+	})
+	spy.Override("cuImportExternalMemory", func(a intercept.Args, next intercept.Func) uintptr {
+		imported = intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_HANDLE_DESC](a[1]).Size
+		return next(a)
+	})
+	for _, size := range []int{1, 1000, 65537, 2<<20 + 1, Pick(3<<30, 3<<20)} {
+		buffer := r.buffer(size)
+		if imported != allocated {
+			t.Errorf("size %d: allocated %d bytes, imported %d", size, allocated, imported)
+		}
+		h := r.handover(buffer)
+		for _, offset := range []int{0, size - 1} {
+			got := []byte{0}
+			OK(t, buffer.Write(r.ctx, offset, []byte{0xa5}), r.onStream(h, func(s *cu.Stream) error {
+				return errors.Join(s.Read(r.ctx, got, buffer.Ptr().Add(offset)), s.Fill(buffer.Ptr().Add(offset), 0x5a, 1))
+			}))
+			if back := Must(buffer.Read(r.ctx, offset, 1))(t); got[0] != 0xa5 || back[0] != 0x5a {
+				t.Errorf("size %d, offset %d: CUDA read %#x, Vulkan read %#x", size, offset, got, back)
+			}
+		}
+		Fails(t, buffer.Write(r.ctx, size-1, []byte{1, 2}), interop.ErrInvalid, "length is 2")
+		Fails(t, Err(buffer.Read(r.ctx, -1, 1)), interop.ErrInvalid, "offset")
+		OK(t, buffer.Close())
+	}
+	limit := r.Vulkan().Physical().MaxAllocation
+	Fails(t, Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: limit + 1})), interop.ErrInvalid, "Size", fmt.Sprint(limit))
+	Fails(t, Err(r.NewBuffer(r.ctx, interop.BufferDesc{})), interop.ErrInvalid, "Size is 0")
+}
+
+func TestResourceInNoHandoverIsReadAfterItsKernels(t *testing.T) {
+	r := newRig(t)
+	free, h := r.buffer(8), r.handover(r.buffer(4))
+	OK(t, free.Write(r.ctx, 0, []byte{1, 0, 0, 0, 5, 0, 0, 0}), r.onCUDA(h, func(turn interop.CUDATurn) error {
+		return turn.Launch(r.increment, cu.Grid1D(1), free.At(4), int32(1), uint32(100_000))
+	}))
+	if got := Must(free.Read(r.ctx, 0, 8))(t); got[0] != 1 || got[4] != 6 {
+		t.Errorf("read %v", got)
+	}
+}

@@ -1,0 +1,231 @@
+package interop_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// Case L1.
+func TestCloseLeavesOtherFilesOpen(t *testing.T) {
+	r := newRig(t)
+	closers := []io.Closer{r.image(rgba(8, 8)), r.buffer(8), r.ring(2, interop.InOrder, rgba(8, 8))}
+	var files []*os.File
+	for range 64 {
+		files = append(files, Must(os.Open(os.DevNull))(t))
+	}
+	for _, closer := range closers {
+		OK(t, closer.Close(), closer.Close())
+	}
+	runtime.GC()
+	runtime.GC()
+	for _, file := range files {
+		OK(t, Err(file.Stat()), file.Close())
+	}
+}
+
+// Case L3.
+func TestFailedConstructorsLeakNothing(t *testing.T) {
+	spy := Spy(t)
+	r, ctx := rigOn(t, Must(interop.Open(interop.Options{}))(t)), context.Background() // which keeps the calls on this goroutine
+	desc, buffer := rgba(8, 8), interop.BufferDesc{Size: 8}
+	desc.Levels = 2
+	img, otherPTX := r.image(desc), append([]byte("// not yet loaded\n"), PTX...)
+	for name, construct := range map[string]func() (io.Closer, error){
+		"Open":     func() (io.Closer, error) { return interop.Open(interop.Options{Validate: true, Logger: Logger(t)}) },
+		"Adopt":    func() (io.Closer, error) { return interop.Adopt(interop.Host{Vulkan: r.Vulkan().Host()}) },
+		"Image":    func() (io.Closer, error) { return r.NewImage(ctx, desc) },
+		"Buffer":   func() (io.Closer, error) { return r.NewBuffer(ctx, buffer) },
+		"Texture":  func() (io.Closer, error) { return img.NewTexture(cu.TextureDesc{}) },
+		"Kernel":   func() (io.Closer, error) { return r.LoadKernel(otherPTX, "pattern") },
+		"Handover": func() (io.Closer, error) { return r.NewHandover(ctx, img) },
+		"Ring": func() (io.Closer, error) {
+			return r.NewRing(ctx, interop.RingDesc{Depth: 2, Images: []interop.ImageDesc{desc}, Buffers: []interop.BufferDesc{buffer}})
+		},
+	} {
+		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
+	}
+}
+
+// staysFlat runs cycle n times, and fails if GPU memory or files are used up after the first few.
+func (r *rig) staysFlat(n int, cycle func(i int)) {
+	r.t.Helper()
+	usage := func() (freeBytes, files int) {
+		freeBytes, _, err := r.CUDA().MemoryInfo()
+		OK(r.t, err)
+		return freeBytes, OpenFiles(r.t)
+	}
+	const warmUp, driverSlack = 2, 4 << 20
+	var freeBefore, filesBefore int
+	for i := range n {
+		if i == warmUp {
+			freeBefore, filesBefore = usage()
+		}
+		cycle(i)
+	}
+	if free, files := usage(); free < freeBefore-driverSlack || files != filesBefore {
+		r.t.Errorf("free GPU memory went from %d to %d bytes, and open files from %d to %d", freeBefore, free, filesBefore, files)
+	}
+}
+
+// Case L4.
+func TestCreateWriteCloseCycles(t *testing.T) {
+	r := newRig(t)
+	side := Pick(4096, 64)
+	r.staysFlat(Pick(2000, 50), func(i int) {
+		img, buffer := r.image(rgba(side, side)), r.buffer(4*side*side)
+		OK(t, r.onCUDA(r.handover(img, buffer), func(turn interop.CUDATurn) error {
+			return errors.Join(r.paint(turn, uint64(i), 0), turn.Launch(r.increment, cu.Grid1D(side*side), buffer, int32(side*side), uint32(0)))
+		}), img.Close(), buffer.Close())
+	})
+}
+
+// Case L5.
+func TestCloseDuringAKernel(t *testing.T) {
+	r := newRig(t)
+	for _, c := range []struct {
+		name  string
+		close func(member, free *interop.Buffer, k *interop.Kernel) error
+	}{
+		{"a member", func(member, _ *interop.Buffer, _ *interop.Kernel) error { return member.Close() }},
+		{"a buffer in no hand-over", func(_, free *interop.Buffer, _ *interop.Kernel) error { return free.Close() }},
+		{"the kernel", func(_, _ *interop.Buffer, k *interop.Kernel) error { return k.Close() }},
+	} {
+		for _, endFirst := range []bool{true, false} {
+			member, free, k := r.buffer(4), r.buffer(4), Must(r.LoadKernel(append([]byte("// "+c.name+"\n"), PTX...), "increment"))(t)
+			turn := Must(r.handover(member).BeginCUDA(r.ctx))(t)
+			OK(t, turn.Launch(k, cu.Grid1D(1), member, int32(1), uint32(100_000)), turn.Launch(k, cu.Grid1D(1), free, int32(1), uint32(100_000)))
+			if endFirst {
+				OK(t, turn.End())
+			}
+			OK(t, c.close(member, free, k))
+			turn.Abandon()
+			r.crossBothWays(rgba(8, 8))
+			OK(t, k.Close())
+		}
+	}
+}
+
+// Case L7. Minimised, a window has no ring at all.
+func TestResizeWithFramesInFlight(t *testing.T) {
+	r := newRig(t)
+	readers := []*reader{r.reader(1921, 1081), r.reader(1921, 1081), r.reader(1921, 1081)}
+	r.staysFlat(Pick(100, 3), func(int) {
+		for _, size := range [][2]int{{800, 600}, {1, 1}, {1921, 1081}, {0, 0}, {640, 480}} {
+			ring, err := r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(size[0], size[1])}})
+			if size[0] == 0 {
+				Fails(t, err, interop.ErrInvalid, "Width is 0")
+				continue
+			}
+			OK(t, err)
+			for _, reader := range readers {
+				OK(t, r.produce(ring, 0), reader.consume(ring))
+			}
+			OK(t, r.produce(ring, 0), ring.Close())
+			for i, reader := range readers {
+				reader.expect(uint64(i + 1))
+			}
+		}
+	})
+}
+
+// blockQueue submits work of the caller's own that does not finish until release is called.
+func (r *rig) blockQueue() (release func()) {
+	gate := Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(r.t)
+	OK(r.t, r.Vulkan().Submit(vk.Submission{Waits: []vk.Point{gate.At(1)}}))
+	return func() { OK(r.t, gate.Signal(1)) }
+}
+
+// Case L8.
+func TestCloseWhileOthersBeginAndSubmit(t *testing.T) {
+	r := newRig(t)
+	ring, reader := r.ring(1, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	OK(t, r.produce(ring, 0), reader.record(ring))
+	producer := Start(t, func() error { return r.produce(ring, 0) })
+	defer r.blockQueue()()
+	time.Sleep(20 * time.Millisecond)
+	OK(t, Start(t, ring.Close)(hang))
+	Fails(t, producer(hang), interop.ErrClosed)
+	if ring.Image(0, 0).Vulkan() == 0 {
+		t.Error("the image was destroyed while a turn could still be recording on it")
+	}
+	Fails(t, r.Submit(reader.submission(), reader.turn), interop.ErrClosed)
+	OK(t, Start(t, ring.Close)(hang))
+	if ring.Image(0, 0).Vulkan() != 0 {
+		t.Error("the image outlived the last turn")
+	}
+}
+
+// Case L8, at every moment of a running ring.
+func TestCloseAtAnyMoment(t *testing.T) {
+	r := newRig(t)
+	reader := r.reader(8, 8)
+	loop := func(step func() error) func(time.Duration) error {
+		return Start(t, func() (err error) {
+			for err == nil {
+				err = step()
+			}
+			return err
+		})
+	}
+	for round := range 100 {
+		ring := r.ring(2, interop.InOrder, rgba(8, 8))
+		waits := []func(time.Duration) error{
+			loop(func() error { return r.produce(ring, 0) }),
+			loop(func() error { return errors.Join(reader.consume(ring), reader.turn.Wait(r.ctx)) }),
+			loop(func() error { return Err(ring.Image(0, 0).Read(r.ctx, 0)) }),
+		}
+		time.Sleep(time.Duration(round) * 50 * time.Microsecond)
+		OK(t, Start(t, ring.Close)(hang))
+		for _, wait := range waits {
+			Fails(t, wait(hang), interop.ErrClosed)
+		}
+	}
+}
+
+func TestCancelledCallsCleanUpAfterThemselves(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t)
+	img := r.image(rgba(8, 8))
+	before, release := spy.Live(), r.blockQueue()
+	before["vkDestroySemaphore"]++ // the gate
+	for _, blocked := range []func(context.Context) error{
+		func(ctx context.Context) error { return Err(r.NewImage(ctx, rgba(8, 8))) },
+		func(ctx context.Context) error { return Err(img.Download(ctx)) },
+	} {
+		ctx, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
+		Fails(t, Start(t, func() error { return blocked(ctx) })(hang), context.DeadlineExceeded)
+		cancel()
+	}
+	release()
+	for deadline := time.Now().Add(hang); !maps.Equal(spy.Live(), before); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("handles are %v, were %v", spy.Live(), before)
+		}
+	}
+}
+
+func TestUseAfterDeviceClose(t *testing.T) {
+	r := newRig(t)
+	img, ring, reader := r.image(rgba(8, 8)), r.ring(2, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	OK(t, r.produce(ring, 0), reader.record(ring))
+	turn := Must(ring.BeginCUDA(r.ctx))(t)
+	OK(t, r.paint(turn, 2, 50*time.Millisecond), r.Close(), r.Close(), img.Close(), ring.Close())
+	for _, err := range []error{
+		turn.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{1}}, reader.turn), Err(ring.BeginCUDA(r.ctx)),
+		Err(img.Download(r.ctx)), Err(img.NewTexture(cu.TextureDesc{})), Err(r.NewImage(r.ctx, rgba(1, 1))),
+		Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 1})), Err(r.LoadKernel(PTX, "pattern")), Err(r.NewHandover(r.ctx, img)),
+	} {
+		Fails(t, err, interop.ErrClosed)
+	}
+}

@@ -1,0 +1,17 @@
+// Package shaders holds the kernels and shaders of the demo and the examples. The PTX and SPIR-V
+// are committed beside their sources, so building needs no CUDA toolkit or Vulkan SDK.
+package shaders
+
+import "embed"
+
+//go:generate go run ../internal/shadergen
+
+// Hello is the PTX of hello.cu.
+//
+//go:embed hello.ptx
+var Hello []byte
+
+// Files holds NAME.ptx for each NAME.cu, and NAME.spv for each GLSL file called NAME.
+//
+//go:embed *.ptx
+var Files embed.FS

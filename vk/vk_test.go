@@ -1,0 +1,116 @@
+package vk_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+func open(t *testing.T, logger *slog.Logger) (*vk.Instance, *vk.Device) {
+	t.Helper()
+	instance := Must(vk.NewInstance(vk.InstanceDesc{Validate: true}))(t)
+	t.Cleanup(func() { OK(t, instance.Close()) })
+	OK(t, instance.LogValidation(logger))
+	for _, physical := range Must(instance.PhysicalDevices())(t) {
+		if physical.CanShare() == nil {
+			return instance, Must(instance.NewDevice(physical))(t)
+		}
+	}
+	t.Fatal("no Vulkan device can share")
+	return nil, nil
+}
+
+func TestCopiesWaitForATimeline(t *testing.T) {
+	Use(t)
+	_, d := open(t, Logger(t))
+	const size = 5 * 3 * 4
+	staging := Must(d.NewBuffer(vk.BufferDesc{Size: 3 * size, Memory: vk.MemoryHost}))(t)
+	at := func(i int) vk.BufferOffset { return vk.BufferOffset{Buffer: staging.Handle(), Offset: i * size} }
+	img := Must(d.NewImage(vk.ImageDesc{Width: 11, Height: 7, Levels: 2, Format: vk.FormatR8G8B8A8Unorm}))(t)
+	level := vk.ImageLevel{Image: img.Handle(), Layout: vk.LayoutGeneral, Level: 1, Width: 5, Height: 3}
+	commands, timeline := Must(d.NewCommandBuffer())(t), Must(d.NewTimeline(vk.TimelineDesc{Initial: 4}))(t)
+	cmd := commands.Handle()
+	copy(staging.Bytes(), Pattern(5, 3, 1))
+	OK(t, commands.Begin(),
+		d.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: img.Handle(), To: vk.LayoutGeneral}}}),
+		d.CopyToImage(cmd, level, at(0)), d.Barrier(cmd, vk.Barrier{}),
+		d.CopyFromImage(cmd, at(1), level), d.Barrier(cmd, vk.Barrier{}),
+		d.CopyBuffer(cmd, at(2), at(1), size), d.Barrier(cmd, vk.Barrier{}),
+		commands.End(),
+		d.Submit(vk.Submission{Waits: []vk.Point{timeline.At(5)}, Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{timeline.At(6)}}))
+
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
+	defer cancel()
+	Fails(t, timeline.Wait(ctx, 6), context.DeadlineExceeded)
+	OK(t, timeline.Signal(5), timeline.Wait(t.Context(), 6))
+	if !IsPattern(staging.Bytes()[2*size:], 5, 3, 1) || Must(timeline.Value())(t) != 6 {
+		t.Error("the copies did not arrive")
+	}
+}
+
+// Every other test's freedom from validation messages means something only if they arrive.
+func TestValidationMessagesArrive(t *testing.T) {
+	Use(t)
+	var log bytes.Buffer
+	_, d := open(t, slog.New(slog.NewTextHandler(&log, nil)))
+	buffer, commands := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t), Must(d.NewCommandBuffer())(t)
+	whole := vk.BufferOffset{Buffer: buffer.Handle()}
+	OK(t, commands.Begin(), d.CopyBuffer(commands.Handle(), whole, whole, 32))
+	if !strings.Contains(log.String(), "VUID-vkCmdCopyBuffer") {
+		t.Errorf("a copy past the buffer's end logged %q", log.String())
+	}
+}
+
+func TestBadInputIsRefused(t *testing.T) {
+	Use(t)
+	_, d := open(t, Logger(t))
+	buffer := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t)
+	Fails(t, Err(buffer.Export()), vk.ErrInvalid, "MemoryExportable")
+	Fails(t, Err(Must(d.NewTimeline(vk.TimelineDesc{}))(t).Export()), vk.ErrInvalid, "Exportable")
+	Fails(t, Err(d.NewBuffer(vk.BufferDesc{Size: 1, Usage: 1 << 17})), vk.ErrNotSupported, "Usage")
+	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1})), vk.ErrInvalid, "Format", "UNDEFINED")
+	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR8Unorm, Memory: vk.MemoryHost})), vk.ErrInvalid, "Memory")
+	Fails(t, d.Barrier(0, vk.Barrier{}), vk.ErrInvalid, "null")
+	Fails(t, d.Submit(vk.Submission{Waits: []vk.Point{{}}}), vk.ErrInvalid, "null")
+	Fails(t, Err(vk.Borrow(vk.Host{})), vk.ErrInvalid, "Host.Instance")
+	host := d.Host()
+	host.QueueFamily = 99
+	Fails(t, Err(vk.Borrow(host)), vk.ErrInvalid, "QueueFamily")
+	OK(t, d.Close(), d.Close(), buffer.Close())
+	Fails(t, d.Submit(vk.Submission{}), vk.ErrClosed)
+	if buffer.Handle() != 0 {
+		t.Error("a closed buffer still has a handle")
+	}
+}
+
+// Case D4.
+func TestNoLoader(t *testing.T) {
+	defer vkapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libvulkan-absent.so.1") })()
+	Fails(t, Err(vk.NewInstance(vk.InstanceDesc{})), vk.ErrNoDriver, "Vulkan loader", "libvulkan1")
+}
+
+// Case L3.
+func TestFailedConstructorsLeakNothing(t *testing.T) {
+	spy := Spy(t)
+	instance, d := open(t, Logger(t))
+	image := vk.ImageDesc{Width: 8, Height: 8, Format: vk.FormatR8Unorm, Memory: vk.MemoryExportable}
+	for name, construct := range map[string]func() (io.Closer, error){
+		"Device":        func() (io.Closer, error) { return instance.NewDevice(d.Physical()) },
+		"Borrow":        func() (io.Closer, error) { return vk.Borrow(d.Host()) },
+		"Buffer":        func() (io.Closer, error) { return d.NewBuffer(vk.BufferDesc{Size: 8, Memory: vk.MemoryHost}) },
+		"Image":         func() (io.Closer, error) { return d.NewImage(image) },
+		"Timeline":      func() (io.Closer, error) { return d.NewTimeline(vk.TimelineDesc{Exportable: true}) },
+		"CommandBuffer": func() (io.Closer, error) { return d.NewCommandBuffer() },
+	} {
+		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
+	}
+}
