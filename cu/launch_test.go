@@ -110,8 +110,8 @@ func BenchmarkLaunch(b *testing.B) {
 	c, s := open(b)
 	increment, word := kernel(b, c, "increment"), Must(c.NewMemory(4))(b)
 	b.ReportAllocs()
-	for i := range b.N {
-		if err := s.Launch(increment, cu.Grid1D(1), word, int32(-1000-i), uint32(i)); err != nil {
+	for i := int32(1000); b.Loop(); i++ { // a negative count makes the kernel do nothing
+		if err := s.Launch(increment, cu.Grid1D(1), word, -i, uint32(i)); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -41,15 +40,15 @@ type Device struct {
 	vulkan *vk.Device
 	cuda   *cu.Context
 	logger *slog.Logger
-	watch  *watchdog
+	watch  watchdog
 
 	modules moduleCache
 
-	mu         sync.Mutex // also guards each resource's place in a hand-over
-	exchanges  map[*exchange]struct{}
-	failure    error
-	vulkanLost bool
-	cudaDead   bool
+	mu        sync.Mutex // also guards each resource's place in a hand-over
+	exchanges map[*exchange]struct{}
+	failure   error
+
+	vulkanLost, cudaDead atomic.Bool
 
 	firstValue uint64 // of new timelines; tests start near the 32-bit limit
 }
@@ -134,9 +133,7 @@ func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, device cu.Device, logger
 	}
 	d := &Device{vulkan: vulkan, cuda: cuda, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), exchanges: map[*exchange]struct{}{}}
 	d.modules.loaded = map[string]*module{}
-	if d.watch, err = startWatchdog(d); err != nil {
-		return nil, errors.Join(err, cuda.Close())
-	}
+	d.watch.start(d)
 	d.life = life.New(nil, "interop: device", func() error {
 		d.watch.stop()
 		return errors.Join(cuda.Close(), vulkanRoot.Close())
@@ -153,16 +150,19 @@ func (d *Device) CUDA() *cu.Context { return d.cuda }
 // Close waits for the library's work and closes all that was made from the device. Blocked calls
 // return [ErrClosed]. No goroutine may still be recording commands that use its resources.
 func (d *Device) Close() error {
-	for _, ex := range d.allExchanges() {
+	for _, ex := range d.appendExchanges(nil) {
 		ex.shut(ex.errClosed())
 	}
 	return d.life.Close()
 }
 
-func (d *Device) allExchanges() []*exchange {
+func (d *Device) appendExchanges(list []*exchange) []*exchange {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Collect(maps.Keys(d.exchanges))
+	for ex := range d.exchanges {
+		list = append(list, ex)
+	}
+	return list
 }
 
 // enter keeps the device alive until d.life.Leave, unless it is closed or has failed.

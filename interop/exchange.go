@@ -57,6 +57,7 @@ type slot struct {
 	submitted  uint64   // the value that the last submitted turn signals
 	completed  uint64   // the highest value seen
 	cudaValues []uint64 // those in between that are CUDA's to signal
+	forced     uint64   // the last value signalled in place of a lost Vulkan device
 	holder     *stage
 	turns      uint64 // how many have begun, which identifies the present one
 	phase      phase

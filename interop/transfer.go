@@ -90,6 +90,6 @@ func (s *slot) runCopy(ctx context.Context, record func(vk.CommandBufferHandle) 
 	if err := finish(s.timeline, turn.value); err != nil {
 		return err
 	}
-	s.ex.probe() // the copy also finishes after a kernel before it has crashed
+	s.ex.probeCUDA() // the copy also finishes after a kernel before it has crashed
 	return d.failed()
 }

@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/vkcuda/vkcuda/cu"
 )
 
 // When one side dies, the other is left waiting on the GPU for signals that will never come,
-// and the caller may be blocked in a wait of their own. So a goroutine looks for such a death
-// and then gives the dead side's signals in its place.
+// and the caller may be blocked in a wait of their own. So the watchdog looks for such a death,
+// and then gives the dead side's signals from the host.
+//
+// Each side has its own goroutine: while a stream waits in vain, a call that frees CUDA memory
+// blocks and holds up all other CUDA calls, so Vulkan's rescue must make none.
 type watchdog struct {
-	dev      *Device
-	spare    *cu.Stream // signals in place of a lost Vulkan device
-	quit     chan struct{}
-	finished chan struct{}
+	quit    chan struct{}
+	running sync.WaitGroup
 }
 
 const (
@@ -24,25 +25,22 @@ const (
 	rescueInterval = time.Millisecond
 )
 
-func startWatchdog(d *Device) (*watchdog, error) {
-	spare, err := d.cuda.NewStream()
-	if err != nil {
-		return nil, err
-	}
-	w := &watchdog{d, spare, make(chan struct{}), make(chan struct{})}
-	go w.run()
-	return w, nil
+func (w *watchdog) start(d *Device) {
+	w.quit = make(chan struct{})
+	w.running.Go(func() { w.watch(d, (*exchange).tendCUDA) })
+	w.running.Go(func() { w.watch(d, (*exchange).tendVulkan) })
 }
 
 func (w *watchdog) stop() {
 	close(w.quit)
-	<-w.finished
+	w.running.Wait()
 }
 
-func (w *watchdog) run() {
-	defer close(w.finished)
+// watch calls tend on every exchange now and then, and again soon if it asks for that.
+func (w *watchdog) watch(d *Device, tend func(*exchange) (again bool)) {
 	timer := time.NewTimer(watchInterval)
 	defer timer.Stop()
+	var exchanges []*exchange
 	for {
 		select {
 		case <-w.quit:
@@ -50,77 +48,96 @@ func (w *watchdog) run() {
 		case <-timer.C:
 		}
 		interval := watchInterval
-		for _, ex := range w.dev.allExchanges() {
-			if w.tend(ex) {
+		exchanges = d.appendExchanges(exchanges[:0])
+		for _, ex := range exchanges {
+			if tend(ex) {
 				interval = rescueInterval
 			}
 		}
+		clear(exchanges)
 		timer.Reset(interval)
 	}
 }
 
-// tend reports whether the exchange has work that is still being rescued.
-func (w *watchdog) tend(ex *exchange) (rescuing bool) {
-	cudaIdle := ex.probe()
-	w.dev.mu.Lock()
-	vulkanLost, cudaDead := w.dev.vulkanLost, w.dev.cudaDead
-	w.dev.mu.Unlock()
-	for _, s := range ex.slots {
-		ex.mu.Lock()
-		submitted, next := s.submitted, s.completed+1
-		nextIsCUDA := slices.Contains(s.cudaValues, next)
-		ex.mu.Unlock()
-		// A failed signal is tried again in the next round.
-		switch {
-		case vulkanLost && !cudaDead && !cudaIdle:
-			// The value cannot be read, and a turn of CUDA's that runs now will lower it again.
-			_ = w.spare.SignalSemaphore(s.semaphore, submitted)
-			rescuing = true
-		case cudaDead && !vulkanLost && next <= submitted:
-			// One at a time, as a signal must not overtake Vulkan's own.
-			if nextIsCUDA {
-				_ = s.timeline.Signal(next)
-			}
-			rescuing = true
-		}
-	}
-	return rescuing
-}
-
-// probe asks both drivers how the exchange's work stands, which brings a failure to light.
-func (ex *exchange) probe() (cudaIdle bool) {
-	cudaIdle = true
+// probeCUDA brings a kernel's crash to light.
+func (ex *exchange) probeCUDA() {
 	for _, st := range ex.stages {
 		if st.stream != nil {
-			done, err := st.stream.Done()
-			cudaIdle = ex.dev.observe(err) == nil && done && cudaIdle
+			_, err := st.stream.Done()
+			_ = ex.dev.observe(err)
 		}
+	}
+}
+
+// tendCUDA gives a dead CUDA's signals one at a time, as none may overtake one of Vulkan's.
+func (ex *exchange) tendCUDA() (again bool) {
+	if ex.probeCUDA(); !ex.dev.cudaDead.Load() {
+		return false
 	}
 	for _, s := range ex.slots {
-		if value, err := s.timeline.Value(); ex.dev.observe(err) == nil {
-			ex.mu.Lock()
-			s.reach(value)
-			ex.mu.Unlock()
+		if s.poll() != nil {
+			continue
 		}
+		ex.mu.Lock()
+		next := s.completed + 1
+		pending, isCUDAs := next <= s.submitted, slices.Contains(s.cudaValues, next)
+		ex.mu.Unlock()
+		if isCUDAs {
+			_ = s.timeline.Signal(next) // if this fails, the next round tries again
+		}
+		again = again || pending
 	}
-	return cudaIdle
+	return again
+}
+
+// tendVulkan lets CUDA's streams run out after Vulkan is lost. The timelines can no longer be
+// read, and a turn of CUDA's that then runs may set one back, so each round goes higher.
+func (ex *exchange) tendVulkan() (again bool) {
+	for _, s := range ex.slots {
+		if !ex.dev.vulkanLost.Load() {
+			_ = s.poll()
+			continue
+		}
+		ex.mu.Lock()
+		s.forced = max(s.forced, s.submitted+1) + 1
+		value := s.forced
+		ex.mu.Unlock()
+		_ = s.timeline.Signal(value)
+	}
+	return false
+}
+
+func (s *slot) poll() error {
+	value, err := s.timeline.Value()
+	if err != nil {
+		return s.ex.dev.observe(err)
+	}
+	s.ex.mu.Lock()
+	defer s.ex.mu.Unlock()
+	s.reach(value)
+	return nil
 }
 
 // observe passes a driver's error on. If it means that a side has died, every hand-over is
 // told, so the caller must not hold an exchange's lock.
 func (d *Device) observe(err error) error {
-	lost, fault := errors.Is(err, ErrDeviceLost), errors.Is(err, ErrKernelFault)
-	if !lost && !fault {
+	var dead *atomic.Bool
+	switch {
+	case errors.Is(err, ErrDeviceLost):
+		dead = &d.vulkanLost
+	case errors.Is(err, ErrKernelFault):
+		dead = &d.cudaDead
+	default:
 		return err
 	}
 	d.mu.Lock()
 	first := d.failure == nil
 	d.failure = cmp.Or(d.failure, err)
-	d.vulkanLost, d.cudaDead = d.vulkanLost || lost, d.cudaDead || fault
 	d.mu.Unlock()
+	dead.Store(true)
 	if first {
 		d.logger.Error("interop: the device has failed", "error", err)
-		for _, ex := range d.allExchanges() {
+		for _, ex := range d.appendExchanges(nil) {
 			ex.shut(err)
 		}
 	}

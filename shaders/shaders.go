@@ -13,5 +13,5 @@ var Hello []byte
 
 // Files holds NAME.ptx for each NAME.cu, and NAME.spv for each GLSL file called NAME.
 //
-//go:embed *.ptx
+//go:embed *.ptx *.spv
 var Files embed.FS

@@ -89,6 +89,9 @@ var destructors = func() map[string]bool {
 
 // lifetimeEffect says how a call changed the number of handles that await a destructor.
 func lifetimeEffect(name string, result int32) (destructor string, change int) {
+	if name == "vkDestroySurfaceKHR" { // GLFW makes surfaces through a loader of its own
+		return "", 0
+	}
 	if destructors[name] || strings.HasPrefix(name, "vkDestroy") {
 		return name, -1
 	}

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+
+	"github.com/vulkan-go/vulkan"
+
+	"github.com/vkcuda/vkcuda/demo/internal/picture"
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/interop/vulkango"
+)
+
+// An app is one run of the demo.
+type app struct {
+	options
+	hardware
+	scope
+	out        io.Writer
+	window     window // nil if headless
+	validation lineCounter
+
+	scenes  []scene.Scene
+	current int
+	stage   *stage
+	shown   int // frames so far
+}
+
+func (a *app) say(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
+
+func (a *app) setUp() error {
+	if err := a.loadScenes(); err != nil {
+		return err
+	}
+	w, err := a.openWindowIfAny()
+	if err != nil {
+		return err
+	}
+	// Better to learn now than after a long run.
+	if folder, err := os.Stat(filepath.Dir(a.outPath)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("-out %s: there is no folder %s", a.outPath, filepath.Dir(a.outPath))
+	}
+	var extensions []string
+	if w != nil {
+		extensions = w.GetRequiredInstanceExtensions()
+	}
+	inst, err := newInstance(&a.scope, extensions, a.validate)
+	if err != nil {
+		return err
+	}
+	if a.validate {
+		a.validation.Writer = a.out
+		if err := inst.LogValidation(slog.New(slog.NewTextHandler(&a.validation, nil))); err != nil {
+			return err
+		}
+	}
+	if w != nil {
+		if a.surface, err = vulkango.Surface(w.CreateWindowSurface(inst.handle, nil)); err != nil {
+			return err
+		}
+		a.onClose(func() { vulkan.DestroySurface(inst.handle, a.surface, nil) })
+		a.window = w
+		a.say("keys: 1, 2, 3 or Tab for the scene, Space to pause, Esc to quit")
+	}
+	return a.chooseHardware(inst)
+}
+
+func (a *app) loadScenes() (err error) {
+	var shown *image.RGBA
+	if a.imagePath == "" {
+		shown = picture.Builtin()
+	} else if shown, err = picture.Load(a.imagePath); err != nil {
+		return err
+	}
+	a.scenes = scene.All(shown)
+	a.current = max(slices.IndexFunc(a.scenes, func(s scene.Scene) bool { return s.Name == a.scene }), 0)
+	return nil
+}
+
+// openWindowIfAny returns no window for a headless run, which it makes sure will end and leave something.
+func (a *app) openWindowIfAny() (*glfwWindow, error) {
+	if !a.headless {
+		w, err := openWindow(&a.scope, a.size)
+		if !errors.Is(err, errNoDisplay) {
+			return w, err
+		}
+		a.say("%v, so drawing to a file", err)
+	}
+	if !a.headless || a.frames == 0 {
+		a.frames, a.outPath = max(a.frames, 1), cmp.Or(a.outPath, defaultOutPath)
+	}
+	return nil, nil
+}
+
+func (a *app) save(frame image.Image) error {
+	var file bytes.Buffer
+	if err := png.Encode(&file, frame); err != nil {
+		return err
+	}
+	if err := os.WriteFile(a.outPath, file.Bytes(), 0o666); err != nil {
+		return err
+	}
+	path, _ := filepath.Abs(a.outPath)
+	a.say("wrote %s", cmp.Or(path, a.outPath))
+	return nil
+}
+
+func (a *app) closeStage() error {
+	closing := a.stage
+	if a.stage = nil; closing == nil {
+		return nil
+	}
+	return closing.Close()
+}
+
+// finish frees everything, which validation also checks, and sums up a run that ended with err.
+func (a *app) finish(err error) error {
+	if err := errors.Join(err, a.closeStage(), a.Close()); err != nil {
+		return err
+	}
+	backend, route, _ := a.hardware.backend.names()
+	a.say("backend=%s route=%s frames=%d copies=%d", backend, route, a.shown, a.copies)
+	if count := a.validation.lines.Load(); count > 0 {
+		return fmt.Errorf("the validation layer had %d messages", count)
+	}
+	return nil
+}
+
+// A lineCounter counts the records that a log handler writes through it.
+type lineCounter struct {
+	io.Writer
+	lines atomic.Int64
+}
+
+func (c *lineCounter) Write(line []byte) (int, error) {
+	c.lines.Add(1)
+	return c.Writer.Write(line)
+}

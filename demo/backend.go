@@ -1,0 +1,33 @@
+package main
+
+import (
+	"image"
+
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A backend makes scenes' frames.
+type backend interface {
+	// open starts a feed that lasts until the scope is closed.
+	open(s *scope, sc scene.Scene, size image.Point) (feed, error)
+	// names returns the backend's and its route's names, and a label for the title.
+	names() (backend, route, label string)
+}
+
+// A feed delivers the frames of one scene at one size, in a few slots.
+type feed interface {
+	slots() []frameSlot
+	// begin makes the frame for a time, and records what must precede drawing from its slot.
+	begin(f *flight, seconds float64) (slot int, err error)
+	// submit ends the flight's recording and submits it.
+	submit(f *flight, to target) error
+}
+
+// A frameSlot has an image, in the layout for sampling, or vertices.
+type frameSlot struct {
+	image    vk.ImageHandle
+	vertices vk.BufferHandle
+}
+
+const frameFormat = vk.FormatR8G8B8A8Unorm

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"image"
+
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// cudaBackend has kernels write straight into the memory that is drawn from. This file is all
+// that a renderer needs for that, once it has called interop.Adopt.
+type cudaBackend struct {
+	shared    *interop.Device
+	launchers map[string]scene.Launcher
+}
+
+func (*cudaBackend) names() (backend, route, label string) {
+	return "cuda", "stream", "CUDA, stream route"
+}
+
+func (b *cudaBackend) open(s *scope, sc scene.Scene, size image.Point) (feed, error) {
+	ctx := context.Background()
+	if b.launchers[sc.Name] == nil {
+		launch, err := sc.Load(ctx, b.shared)
+		if err != nil {
+			return nil, err
+		}
+		b.launchers[sc.Name] = launch
+	}
+	var desc interop.RingDesc
+	if sc.Kind == scene.Mesh {
+		desc.Buffers = []interop.BufferDesc{{Label: sc.Name, Size: sc.FrameBytes(size), Usage: vk.BufferUsageVertex}}
+	} else {
+		desc.Images = []interop.ImageDesc{{
+			Label: sc.Name, Width: size.X, Height: size.Y, Levels: sc.Levels(size), Format: frameFormat, Layout: vk.LayoutShaderReadOnly,
+		}}
+	}
+	ring := own(s, func(desc interop.RingDesc) (*interop.Ring, error) { return b.shared.NewRing(ctx, desc) }, desc)
+	return &cudaFeed{shared: b.shared, ring: ring, launch: b.launchers[sc.Name], size: size}, s.err
+}
+
+type cudaFeed struct {
+	shared *interop.Device
+	ring   *interop.Ring
+	launch scene.Launcher
+	size   image.Point
+	turn   interop.VulkanTurn
+}
+
+func (c *cudaFeed) slots() []frameSlot {
+	slots := make([]frameSlot, c.ring.Depth())
+	for i := range slots {
+		if img := c.ring.Image(i, 0); img != nil {
+			slots[i].image = img.Vulkan()
+		} else {
+			slots[i].vertices = c.ring.Buffer(i, 0).Vulkan()
+		}
+	}
+	return slots
+}
+
+func (c *cudaFeed) begin(f *flight, seconds float64) (slot int, err error) {
+	ctx := context.Background()
+	producing, err := c.ring.BeginCUDA(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer producing.Abandon()
+	if err := c.launch(producing, c.size, seconds); err != nil {
+		return 0, err
+	}
+	if err := producing.End(); err != nil {
+		return 0, err
+	}
+	c.turn, err = c.ring.BeginVulkan(ctx, f.cmd)
+	return c.turn.Slot(), err
+}
+
+func (c *cudaFeed) submit(f *flight, to target) error {
+	defer c.turn.Abandon()
+	released := c.turn.Release(f.cmd)
+	submission, err := f.end(to)
+	if err := errors.Join(released, err); err != nil {
+		return err
+	}
+	return c.shared.Submit(submission, c.turn)
+}

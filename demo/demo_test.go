@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"image"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-gl/glfw/v3.3/glfw"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/interop"
+)
+
+// displayFlag names the device for display, on a GPU machine that needs that.
+func displayFlag() string { return "-display-device=" + os.Getenv("VKCUDA_TEST_DISPLAY_DEVICE") }
+
+func TestScenesMatchTheirReferences(t *testing.T) {
+	useDisplay(t)
+	size, frames := Pick(image.Pt(1279, 719), image.Pt(161, 97)), Pick(60, 5)
+	ways := Pick(
+		map[string]string{"headless": "-headless", "window": displayFlag()},
+		map[string]string{"headless": "-headless", "window": "", "second device": "-display-device display"},
+	)
+	for _, name := range []string{"fractal", "waves", "image"} {
+		flags := fmt.Sprintf("-scene %s -size %dx%d", name, size.X, size.Y)
+		want, later := reference(t, flags, frames-1), reference(t, flags, frames+29)
+		for way, more := range ways {
+			t.Run(name+", "+way, func(t *testing.T) {
+				useDrivers(t, size)
+				s := start(t, fmt.Sprintf("%s %s -backend cuda -frames %d", flags, more, frames))
+				copies := 0
+				if way == "second device" || Real() && strings.Contains(s.output.String(), "copied to") {
+					copies = frames
+				}
+				got, summary := s.end(t, s.loop(t.Context()))
+				now, then := agreement(got, want), agreement(got, later)
+				t.Logf("%.3f%% of pixels agree with the reference, and %.1f%% with that of half a second later", 100*now, 100*then)
+				if now < 0.99 || then >= 0.99 {
+					t.Error("the frame must match its own reference and no other")
+				}
+				if want := fmt.Sprintf("backend=cuda route=stream frames=%d copies=%d", frames, copies); summary != want {
+					t.Errorf("the last line is %q, want %q", summary, want)
+				}
+			})
+		}
+	}
+}
+
+func TestUsersPictureReachesTheKernel(t *testing.T) {
+	Need(t)
+	const flags = "-image internal/picture/testdata/progressive.jpg -size 333x201"
+	s := start(t, flags+" -backend cuda -headless")
+	if got, _ := s.end(t, s.loop(t.Context())); agreement(got, reference(t, flags, 0)) < 0.99 {
+		t.Error("the frame differs from its reference")
+	}
+}
+
+// A puppet is a real window with a scripted user. Xvfb has no window manager to minimise it.
+type puppet struct {
+	*glfwWindow
+	script []step
+	titles []string
+}
+
+type step struct {
+	key       glfw.Key
+	resize    image.Point
+	minimised bool
+}
+
+func (p *puppet) poll() ([]glfw.Key, image.Point) {
+	next := step{key: glfw.KeyEscape}
+	if len(p.script) > 0 {
+		next, p.script = p.script[0], p.script[1:]
+	}
+	if next.resize.X > 0 {
+		p.SetSize(next.resize.X, next.resize.Y)
+	}
+	_, size := p.glfwWindow.poll()
+	for tries := 0; next.resize.X > 0 && size != next.resize && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond)
+		_, size = p.glfwWindow.poll()
+	}
+	if next.minimised {
+		size = image.Point{}
+	}
+	return []glfw.Key{next.key}, size
+}
+
+func (p *puppet) SetTitle(title string) { p.titles = append(p.titles, title) }
+
+func TestWindowFollowsTheUser(t *testing.T) {
+	useDisplay(t)
+	backend := Pick("cuda", "cpu")
+	s := start(t, "-size 200x120 -frames 1000 -backend "+backend+" "+displayFlag())
+	user := &puppet{glfwWindow: s.window.(*glfwWindow), script: []step{
+		{}, {key: glfw.Key2}, {resize: image.Pt(1, 1)}, {key: glfw.Key3}, {minimised: true}, {minimised: true, key: glfw.Key9},
+		{key: glfw.KeyTab}, {resize: image.Pt(321, 181)}, {key: glfw.KeySpace}, {}, {},
+	}}
+	s.window = user
+	got, summary := s.end(t, s.loop(t.Context()))
+	// Ten frames, the last for -out; the six before the pause moved the time on.
+	if want := reference(t, "-size 321x181", 6); agreement(got, want) < 0.99 {
+		t.Errorf("the last frame, of size %v, is not frame 6 of the fractal", got.Bounds().Size())
+	}
+	if !strings.Contains(summary, "frames=10 ") || backend == "cpu" && summary != "backend=cpu route=upload frames=10 copies=10" {
+		t.Errorf("the last line is %q", summary)
+	}
+	if title := regexp.MustCompile(`^vkcuda: fractal \| .+ \| (Go reference on the CPU|CUDA, stream route).* \| [\d.]+ ms$`); !title.MatchString(user.titles[0]) {
+		t.Errorf("the title is %q", user.titles[0])
+	}
+}
+
+func runDemo(ctx context.Context, t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	var output bytes.Buffer
+	err := run(ctx, Must(parseFlags(append(args, "-size", "64x48"), os.Stderr))(t), &output)
+	return output.String(), err
+}
+
+func TestWithoutNVIDIA(t *testing.T) {
+	defer cuapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libcuda-absent.so.1") })()
+	lines := strings.Split(Must(runDemo(t.Context(), t, "-headless", "-frames", "2"))(t), "\n")
+	if len(lines) != 3 || !strings.Contains(lines[0], "NVIDIA driver") || lines[1] != "backend=cpu route=upload frames=2 copies=2" {
+		t.Errorf("printed %q", lines)
+	}
+	Fails(t, Err(runDemo(t.Context(), t, "-headless", "-backend", "cuda")), interop.ErrNoDriver, "NVIDIA driver")
+}
+
+func TestWithoutADisplay(t *testing.T) {
+	for _, display := range []string{"", "malformed"} {
+		t.Setenv("DISPLAY", display)
+		t.Chdir(t.TempDir())
+		output, path := Must(runDemo(t.Context(), t, "-backend", "cpu"))(t), Must(filepath.Abs(defaultOutPath))(t)
+		if !strings.Contains(output, "no display") || !strings.Contains(output, path) || readPNG(t, path).Bounds().Dx() != 64 {
+			t.Errorf("with DISPLAY=%q it printed %q", display, output)
+		}
+	}
+}
+
+func TestInterruptEndsTheRunCleanly(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if output := Must(runDemo(ctx, t, "-headless", "-validate", "-backend", "cpu", "-frames", "1000000000"))(t); !strings.HasPrefix(output, "backend=cpu") {
+		t.Errorf("printed %q", output)
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	for _, args := range [][]string{
+		{"-size", "640"}, {"-size", "0x5"}, {"-size", "99999x1"}, {"-frames", "-1"}, {"-scene", "sky"}, {"-backend", "gl"}, {"photo.jpg"},
+	} {
+		Fails(t, Err(parseFlags(args, io.Discard)), nil, args[len(args)-1])
+	}
+	for _, args := range [][]string{{"-display-device", "Voodoo"}, {"-image", "absent.png"}, {"-out", "absent/a.png"}} {
+		Fails(t, Err(runDemo(t.Context(), t, slices.Concat(args, []string{"-headless"})...)), nil, args[1])
+	}
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"github.com/vulkan-go/vulkan"
+
+	"github.com/vkcuda/vkcuda/interop/vulkango"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+const apiVersion = uint32(vk.Version12)
+
+// An instance is vulkan-go's, together with package vk's view of it.
+type instance struct {
+	*vk.Instance
+	handle vulkan.Instance
+}
+
+func newInstance(s *scope, extensions []string, validate bool) (*instance, error) {
+	if err := vulkango.Load(); err != nil {
+		return nil, err
+	}
+	var layers []string
+	if validate {
+		layers, extensions = append(layers, vk.ValidationLayer), append(extensions, vk.DebugUtilsExtension)
+	}
+	info := vulkan.InstanceCreateInfo{
+		SType:             vulkan.StructureTypeInstanceCreateInfo,
+		PApplicationInfo:  &vulkan.ApplicationInfo{SType: vulkan.StructureTypeApplicationInfo, PApplicationName: "vkcuda demo\x00", ApiVersion: apiVersion},
+		EnabledLayerCount: uint32(len(layers)), PpEnabledLayerNames: cStrings(layers...),
+		EnabledExtensionCount: uint32(len(extensions)), PpEnabledExtensionNames: cStrings(extensions...),
+	}
+	defer info.Free()
+	var handle vulkan.Instance
+	switch result := vulkan.CreateInstance(&info, nil, &handle); result {
+	case vulkan.Success:
+	case vulkan.ErrorLayerNotPresent:
+		return nil, check("-validate needs the validation layer (vulkan-validationlayers on Debian and Ubuntu)", result)
+	default:
+		return nil, check("starting Vulkan, which needs a driver (such as mesa-vulkan-drivers on Debian and Ubuntu)", result)
+	}
+	if err := vulkan.InitInstance(handle); err != nil {
+		return nil, err
+	}
+	s.onClose(func() { vulkan.DestroyInstance(handle, nil) })
+	borrow := func(handle vk.InstanceHandle) (*vk.Instance, error) { return vk.BorrowInstance(handle, 0) }
+	return &instance{own(s, borrow, vulkango.InstanceHandle(handle)), handle}, s.err
+}
+
+// A device is vulkan-go's, together with package vk's view of it, which is used for memory,
+// barriers, copies and submission.
+type device struct {
+	*vk.Device
+	handle   vulkan.Device
+	physical vulkan.PhysicalDevice
+	queue    vulkan.Queue
+}
+
+// deviceNeeds says what to enable.
+type deviceNeeds struct{ present, share bool }
+
+func (i *instance) newDevice(s *scope, physical vk.PhysicalDevice, needs deviceNeeds) (*device, error) {
+	info := vulkan.DeviceCreateInfo{
+		SType: vulkan.StructureTypeDeviceCreateInfo, QueueCreateInfoCount: 1,
+		PQueueCreateInfos: []vulkan.DeviceQueueCreateInfo{{
+			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(physical.QueueFamily), QueueCount: 1, PQueuePriorities: []float32{1},
+		}},
+	}
+	defer info.Free()
+	if needs.present {
+		info.EnabledExtensionCount, info.PpEnabledExtensionNames = 1, cStrings(swapchainExtension)
+	}
+	var (
+		handle vulkan.Device
+		queue  vulkan.Queue
+		host   vk.Host
+		err    error
+		gpu    = vulkango.PhysicalDevice(physical.Handle)
+	)
+	if needs.share {
+		handle, host, err = vulkango.CreateDevice(i.handle, apiVersion, gpu, info)
+	} else {
+		err = check("vkCreateDevice", vulkan.CreateDevice(gpu, &info, nil, &handle))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.onClose(func() { vulkan.DestroyDevice(handle, nil) })
+	vulkan.GetDeviceQueue(handle, uint32(physical.QueueFamily), 0, &queue)
+	if !needs.share {
+		host = vk.Host{
+			Instance: i.Handle(), PhysicalDevice: physical.Handle, QueueFamily: physical.QueueFamily,
+			Device: vulkango.DeviceHandle(handle), Queue: vulkango.QueueHandle(queue),
+		}
+	}
+	return &device{own(s, vk.Borrow, host), handle, gpu, queue}, s.err
+}
+
+func (d *device) waitIdle() error { return check("vkDeviceWaitIdle", vulkan.DeviceWaitIdle(d.handle)) }
+
+func (d *device) newView(s *scope, image vk.ImageHandle, format vk.Format, levels int) vulkan.ImageView {
+	return create(s, d, &vulkan.ImageViewCreateInfo{
+		SType: vulkan.StructureTypeImageViewCreateInfo, Image: vulkango.Image(image), ViewType: vulkan.ImageViewType2d, Format: vulkan.Format(format),
+		SubresourceRange: vulkan.ImageSubresourceRange{
+			AspectMask: vulkan.ImageAspectFlags(vulkan.ImageAspectColorBit), LevelCount: uint32(levels), LayerCount: 1,
+		},
+	}, vulkan.CreateImageView, vulkan.DestroyImageView)
+}
+
+func (d *device) newSemaphore(s *scope) vulkan.Semaphore {
+	return create(s, d, &vulkan.SemaphoreCreateInfo{SType: vulkan.StructureTypeSemaphoreCreateInfo}, vulkan.CreateSemaphore, vulkan.DestroySemaphore)
+}
+
+func (d *device) transition(cmd vk.CommandBufferHandle, image vk.ImageHandle, from, to vk.Layout) error {
+	return d.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: image, From: from, To: to}}})
+}

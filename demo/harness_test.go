@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"image"
+	"image/png"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/vkcuda/vkcuda/demo/internal/picture"
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/standin"
+)
+
+// useDisplay starts an X server for the test. On a GPU it takes the machine's own, if there is one.
+func useDisplay(t *testing.T) {
+	t.Helper()
+	runtime.LockOSThread()
+	t.Cleanup(runtime.UnlockOSThread)
+	if Real() && os.Getenv("DISPLAY") != "" {
+		return
+	}
+	server := exec.Command("Xvfb", "-displayfd", "1", "-noreset", "-screen", "0", "1280x720x24")
+	number := Must(server.StdoutPipe())(t)
+	OK(t, server.Start())
+	t.Cleanup(func() { OK(t, server.Process.Signal(syscall.SIGTERM), server.Wait()) })
+	t.Setenv("DISPLAY", ":"+strings.TrimSpace(Must(bufio.NewReader(number).ReadString('\n'))(t)))
+}
+
+// useDrivers gives the stand-in a second device, and kernels that write the references' frames,
+// one after another. So it checks the way from a launch to the screen, not the kernels.
+func useDrivers(t *testing.T, size image.Point) {
+	t.Helper()
+	if Real() {
+		return
+	}
+	var (
+		launches int
+		rest     []byte // of the frame's levels
+	)
+	nextLevel := func(args []standin.Arg) bool {
+		for plane, y := args[0].Levels[0], 0; y < plane.Height && len(rest) > 0; y++ {
+			rest = rest[copy(plane.Bytes[y*plane.Pitch:], rest[:4*plane.Width]):]
+		}
+		return true
+	}
+	kernels := map[string]standin.Kernel{"halve": nextLevel}
+	for _, sc := range scene.All(picture.Builtin()) {
+		kernels[strings.Replace(sc.Name, "image", "lens", 1)] = func(args []standin.Arg) bool {
+			frame := make([]byte, sc.FrameBytes(size))
+			sc.Reference(frame, size, float64(launches)/60)
+			if launches++; sc.Kind == scene.Mesh {
+				return copy(args[0].Memory, frame) == len(frame)
+			}
+			rest = frame
+			return nextLevel(args)
+		}
+	}
+	gpu := standin.NVIDIA("Stand-in GPU", 1)
+	standin.Install(t, standin.Config{Vulkan: []standin.GPU{{Name: "Stand-in display"}, gpu}, CUDA: []standin.GPU{gpu}, Kernels: kernels})
+}
+
+// A session is a run of the demo, with validation on, that a test can reach into.
+type session struct {
+	*app
+	output bytes.Buffer
+}
+
+func start(t *testing.T, flags string) *session {
+	t.Helper()
+	s := &session{}
+	args := append(strings.Fields(flags), "-validate", "-out", filepath.Join(t.TempDir(), "frame.png"))
+	s.app = &app{options: Must(parseFlags(args, os.Stderr))(t), out: &s.output}
+	if err := s.setUp(); err != nil {
+		t.Fatal(s.finish(err))
+	}
+	return s
+}
+
+// end returns the saved frame and the last line of output.
+func (s *session) end(t *testing.T, err error) (image.Image, string) {
+	t.Helper()
+	if err := s.finish(err); err != nil {
+		t.Fatalf("%v\n%s", err, &s.output)
+	}
+	lines := strings.Split(strings.TrimSpace(s.output.String()), "\n")
+	return readPNG(t, s.outPath), lines[len(lines)-1]
+}
+
+func readPNG(t *testing.T, path string) image.Image {
+	t.Helper()
+	return Must(png.Decode(bytes.NewReader(Must(os.ReadFile(path))(t))))(t)
+}
+
+// reference draws one frame from a scene's Go reference.
+func reference(t *testing.T, flags string, frame int) image.Image {
+	t.Helper()
+	s := start(t, flags+" -headless -backend cpu")
+	drawn, _ := s.end(t, Err(s.showFrame(float64(frame)/60, true)))
+	return drawn
+}
+
+// agreement returns the share of pixels whose channels are all within 2/255.
+func agreement(a, b image.Image) float64 {
+	if a.Bounds() != b.Bounds() {
+		return 0
+	}
+	first, second, alike := a.(*image.RGBA).Pix, b.(*image.RGBA).Pix, 0
+	for i := 0; i < len(first); i += 4 {
+		var worst uint8
+		for c := i; c < i+4; c++ {
+			worst = max(worst, max(first[c], second[c])-min(first[c], second[c]))
+		}
+		if worst <= 2 {
+			alike++
+		}
+	}
+	return float64(alike) / float64(len(first)/4)
+}

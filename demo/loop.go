@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-gl/glfw/v3.3/glfw"
+)
+
+// A clock gives the scenes' time, which stands still while paused or minimised.
+type clock struct {
+	fixedStep bool // time follows the frame number
+	paused    bool
+	seconds   float64
+	lastTick  time.Time
+}
+
+func (c *clock) tick(frameShown bool) {
+	step := time.Since(c.lastTick).Seconds()
+	if c.lastTick = time.Now(); c.fixedStep {
+		step = 1.0 / 60
+	}
+	if frameShown && !c.paused {
+		c.seconds += step
+	}
+}
+
+func (a *app) loop(interrupted context.Context) error {
+	c, title := &clock{fixedStep: a.frames > 0, lastTick: time.Now()}, titleBar{since: time.Now()}
+	for {
+		quit, err := a.handleEvents(c)
+		if err != nil {
+			return err
+		}
+		quit = quit || interrupted.Err() != nil
+		minimised := a.size.X == 0 || a.size.Y == 0
+		switch {
+		case quit && a.outPath == "":
+			return nil
+		case quit && minimised:
+			return fmt.Errorf("the window is minimised, so there is no frame for %s", a.outPath)
+		case minimised:
+			time.Sleep(20 * time.Millisecond)
+			c.tick(false)
+			continue
+		}
+		last := quit || a.shown+1 == a.frames
+		shown, err := a.showFrame(c.seconds, last && a.outPath != "")
+		if err != nil || shown && last {
+			return err
+		}
+		c.tick(shown)
+		title.update(a, c.paused)
+	}
+}
+
+// handleEvents closes the stage if the scene or the size has changed.
+func (a *app) handleEvents(c *clock) (quit bool, err error) {
+	if a.window == nil {
+		return false, nil
+	}
+	keys, size := a.window.poll()
+	current := a.current
+	for _, key := range keys {
+		switch number := int(key - glfw.Key1); {
+		case key == glfw.KeyEscape:
+			quit = true
+		case key == glfw.KeySpace:
+			c.paused = !c.paused
+		case key == glfw.KeyTab:
+			current = (current + 1) % len(a.scenes)
+		case number >= 0 && number < len(a.scenes):
+			current = number
+		}
+	}
+	if current != a.current || size != a.size {
+		a.current, a.size, err = current, size, a.closeStage()
+	}
+	return quit, err
+}
+
+// showFrame reports false if the window changed under it, and the frame must be tried again.
+func (a *app) showFrame(seconds float64, save bool) (shown bool, err error) {
+	if a.stage == nil {
+		a.stage, err = newStage(&a.hardware, a.scenes[a.current], a.size)
+	}
+	if err == nil {
+		err = a.stage.draw(seconds, save)
+	}
+	if errors.Is(err, errOutOfDate) {
+		return false, a.closeStage()
+	} else if err != nil {
+		return false, err
+	}
+	if a.shown++; save {
+		return true, a.save(a.stage.snapshot())
+	}
+	return true, nil
+}
+
+// A titleBar shows the mean frame time since it last changed.
+type titleBar struct {
+	since time.Time
+	shown int
+}
+
+func (t *titleBar) update(a *app, paused bool) {
+	elapsed, frames := time.Since(t.since), a.shown-t.shown
+	if a.window == nil || frames == 0 || t.shown > 0 && elapsed < time.Second/2 {
+		return
+	}
+	_, _, route := a.hardware.backend.names()
+	if a.display != a.renderer {
+		route += ", copied for display"
+	}
+	name := a.scenes[a.current].Name
+	if paused {
+		name += " (paused)"
+	}
+	a.window.SetTitle(fmt.Sprintf("vkcuda: %s | %s | %s | %.2f ms", name, a.renderer.Physical().Name, route, 1000*elapsed.Seconds()/float64(frames)))
+	*t = titleBar{time.Now(), a.shown}
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"image"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type options struct {
+	scene, backend, displayDevice string
+	imagePath, outPath            string
+	size                          image.Point
+	frames                        int
+	headless, validate            bool
+}
+
+const (
+	maxWindowSide  = 16384
+	defaultOutPath = "vkcuda.png"
+)
+
+// parseFlags reports its own errors to diagnostics.
+func parseFlags(args []string, diagnostics io.Writer) (options, error) {
+	opts := options{backend: "auto", size: image.Pt(1280, 720)}
+	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
+	flags.SetOutput(diagnostics)
+	flags.Func("scene", "the first `scene`: fractal, waves or image (default fractal, or image with -image)", oneOf(&opts.scene, "fractal", "waves", "image"))
+	flags.Func("backend", "what makes the frames: `auto`, cuda or cpu", oneOf(&opts.backend, "auto", "cuda", "cpu"))
+	flags.Func("size", "the size in pixels, as `WxH` (default 1280x720)", func(text string) (err error) {
+		opts.size, err = parseSize(text)
+		return err
+	})
+	flags.Func("frames", "stop after `N` frames, which are then 1/60 s apart so that runs repeat", func(text string) (err error) {
+		if opts.frames, err = strconv.Atoi(text); err != nil || opts.frames < 1 {
+			return errors.New("want a whole number of 1 or more")
+		}
+		return nil
+	})
+	flags.StringVar(&opts.imagePath, "image", "", "a PNG or JPEG `file` for the scene image")
+	flags.StringVar(&opts.outPath, "out", "", "save the last frame as a PNG `file`")
+	flags.StringVar(&opts.displayDevice, "display-device", "", "show frames on the Vulkan device whose name contains `text`, and ask no other")
+	flags.BoolVar(&opts.headless, "headless", false, "open no window; without -frames, draw one frame and save it")
+	flags.BoolVar(&opts.validate, "validate", false, "run Vulkan's validation layer, and fail if it has anything to say")
+	if err := flags.Parse(args); err != nil {
+		return opts, err
+	}
+	if flags.NArg() > 0 {
+		err := fmt.Errorf("unexpected argument %q; a picture is given with -image", flags.Arg(0))
+		fmt.Fprintln(diagnostics, err)
+		return opts, err
+	}
+	if opts.scene == "" && opts.imagePath != "" {
+		opts.scene = "image"
+	}
+	return opts, nil
+}
+
+func oneOf(target *string, choices ...string) func(string) error {
+	return func(text string) error {
+		if *target = strings.ToLower(text); !slices.Contains(choices, *target) {
+			return fmt.Errorf("want one of %s", strings.Join(choices, ", "))
+		}
+		return nil
+	}
+}
+
+func parseSize(text string) (image.Point, error) {
+	across, down, _ := strings.Cut(strings.ToLower(text), "x")
+	width, widthErr := strconv.Atoi(across)
+	height, heightErr := strconv.Atoi(down)
+	if widthErr != nil || heightErr != nil || min(width, height) < 1 || max(width, height) > maxWindowSide {
+		return image.Point{}, fmt.Errorf("want WxH, such as 1920x1080, with each from 1 to %d", maxWindowSide)
+	}
+	return image.Pt(width, height), nil
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"image"
+	"unsafe"
+
+	"github.com/vulkan-go/vulkan"
+
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/interop/vulkango"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A painter records the drawing of one scene at one size, from any slot into any target.
+type painter struct {
+	dev          *device
+	scene        scene.Scene
+	size         image.Point
+	slots        []frameSlot
+	pass         vulkan.RenderPass
+	layout       vulkan.PipelineLayout
+	pipelines    []vulkan.Pipeline
+	framebuffers []vulkan.Framebuffer   // by target
+	sets         []vulkan.DescriptorSet // by slot
+	indices      *vk.Buffer
+}
+
+func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []frameSlot, targets []target) (*painter, error) {
+	defer pauseGC()()
+	p := &painter{dev: d, scene: sc, size: size, slots: slots}
+	const attachment = vulkan.ImageLayoutColorAttachmentOptimal
+	p.pass = create(s, d, &vulkan.RenderPassCreateInfo{
+		SType: vulkan.StructureTypeRenderPassCreateInfo, AttachmentCount: 1, SubpassCount: 1,
+		PAttachments: []vulkan.AttachmentDescription{{
+			Format: vulkan.Format(outputFormat), Samples: vulkan.SampleCount1Bit, InitialLayout: attachment, FinalLayout: attachment,
+			LoadOp: vulkan.AttachmentLoadOpDontCare, StencilLoadOp: vulkan.AttachmentLoadOpDontCare,
+		}},
+		PSubpasses: []vulkan.SubpassDescription{{ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: attachment}}}},
+	}, vulkan.CreateRenderPass, vulkan.DestroyRenderPass)
+	for _, to := range targets {
+		p.framebuffers = append(p.framebuffers, create(s, d, &vulkan.FramebufferCreateInfo{
+			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass, Width: uint32(size.X), Height: uint32(size.Y), Layers: 1,
+			AttachmentCount: 1, PAttachments: []vulkan.ImageView{d.newView(s, to.image, outputFormat, 1)},
+		}, vulkan.CreateFramebuffer, vulkan.DestroyFramebuffer))
+	}
+	setLayout := create(s, d, &vulkan.DescriptorSetLayoutCreateInfo{
+		SType: vulkan.StructureTypeDescriptorSetLayoutCreateInfo, BindingCount: 1,
+		PBindings: []vulkan.DescriptorSetLayoutBinding{{DescriptorType: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: 1, StageFlags: bothStages}},
+	}, vulkan.CreateDescriptorSetLayout, vulkan.DestroyDescriptorSetLayout)
+	p.layout = create(s, d, &vulkan.PipelineLayoutCreateInfo{
+		SType: vulkan.StructureTypePipelineLayoutCreateInfo, SetLayoutCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{setLayout},
+		PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: bothStages, Size: 4}},
+	}, vulkan.CreatePipelineLayout, vulkan.DestroyPipelineLayout)
+	for _, pass := range sc.Passes {
+		p.pipelines = append(p.pipelines, p.newPipeline(s, pass))
+	}
+	if sc.Kind != scene.Mesh {
+		p.describeImages(s, setLayout)
+		return p, s.err
+	}
+	indices := scene.MeshIndices()
+	if p.indices = own(s, d.NewBuffer, vk.BufferDesc{Size: len(indices), Usage: vk.BufferUsageIndex, Memory: vk.MemoryHost}); s.err == nil {
+		copy(p.indices.Bytes(), indices)
+	}
+	return p, s.err
+}
+
+const bothStages = vulkan.ShaderStageFlags(vulkan.ShaderStageVertexBit | vulkan.ShaderStageFragmentBit)
+
+func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
+	d, count := p.dev, uint32(len(p.slots))
+	sampler := create(s, d, &vulkan.SamplerCreateInfo{
+		SType: vulkan.StructureTypeSamplerCreateInfo, MagFilter: vulkan.FilterLinear, MinFilter: vulkan.FilterLinear, MaxLod: vulkan.LodClampNone,
+		AddressModeU: vulkan.SamplerAddressModeClampToEdge, AddressModeV: vulkan.SamplerAddressModeClampToEdge,
+	}, vulkan.CreateSampler, vulkan.DestroySampler)
+	pool := create(s, d, &vulkan.DescriptorPoolCreateInfo{
+		SType: vulkan.StructureTypeDescriptorPoolCreateInfo, MaxSets: count, PoolSizeCount: 1,
+		PPoolSizes: []vulkan.DescriptorPoolSize{{Type: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: count}},
+	}, vulkan.CreateDescriptorPool, vulkan.DestroyDescriptorPool)
+	info := vulkan.DescriptorSetAllocateInfo{
+		SType: vulkan.StructureTypeDescriptorSetAllocateInfo, DescriptorPool: pool, DescriptorSetCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{layout},
+	}
+	defer info.Free()
+	for _, slot := range p.slots {
+		var set vulkan.DescriptorSet
+		view := d.newView(s, slot.image, frameFormat, p.scene.Levels(p.size))
+		if s.err != nil {
+			return
+		}
+		if s.err = check("vkAllocateDescriptorSets", vulkan.AllocateDescriptorSets(d.handle, &info, &set)); s.err != nil {
+			return
+		}
+		vulkan.UpdateDescriptorSets(d.handle, 1, []vulkan.WriteDescriptorSet{{
+			SType: vulkan.StructureTypeWriteDescriptorSet, DstSet: set, DescriptorCount: 1, DescriptorType: vulkan.DescriptorTypeCombinedImageSampler,
+			PImageInfo: []vulkan.DescriptorImageInfo{{Sampler: sampler, ImageView: view, ImageLayout: vulkan.ImageLayoutShaderReadOnlyOptimal}},
+		}}, 0, nil)
+		p.sets = append(p.sets, set)
+	}
+}
+
+// record draws into a target that is in the layout of a colour attachment.
+func (p *painter) record(cmd vulkan.CommandBuffer, slot int, to target) {
+	begin := vulkan.RenderPassBeginInfo{
+		SType: vulkan.StructureTypeRenderPassBeginInfo, RenderPass: p.pass, Framebuffer: p.framebuffers[to.index],
+		RenderArea: vulkan.Rect2D{Extent: extent(p.size)},
+	}
+	defer begin.Free()
+	vulkan.CmdBeginRenderPass(cmd, &begin, vulkan.SubpassContentsInline)
+	aspect := float32(p.size.X) / float32(p.size.Y)
+	vulkan.CmdPushConstants(cmd, p.layout, bothStages, 0, 4, unsafe.Pointer(&aspect))
+	if p.sets != nil {
+		vulkan.CmdBindDescriptorSets(cmd, vulkan.PipelineBindPointGraphics, p.layout, 0, 1, p.sets[slot:], 0, nil)
+	}
+	for i, pass := range p.scene.Passes {
+		vulkan.CmdBindPipeline(cmd, vulkan.PipelineBindPointGraphics, p.pipelines[i])
+		if !pass.Mesh {
+			vulkan.CmdDraw(cmd, 3, 1, 0, 0)
+			continue
+		}
+		vulkan.CmdBindVertexBuffers(cmd, 0, 1, []vulkan.Buffer{vulkango.Buffer(p.slots[slot].vertices)}, []vulkan.DeviceSize{0})
+		vulkan.CmdBindIndexBuffer(cmd, vulkango.Buffer(p.indices.Handle()), 0, vulkan.IndexTypeUint32)
+		vulkan.CmdDrawIndexed(cmd, uint32(len(p.indices.Bytes())/4), 1, 0, 0, 0)
+	}
+	vulkan.CmdEndRenderPass(cmd)
+}

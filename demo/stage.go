@@ -1,0 +1,150 @@
+package main
+
+import (
+	"errors"
+	"image"
+
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A stage is all that depends on the scene and the size, and is made anew when either changes.
+type stage struct {
+	scope
+	*hardware
+	size     image.Point
+	feed     feed
+	painter  *painter
+	flights  [framesInFlight]*flight
+	next     int
+	readback *vk.Buffer
+
+	// A frame is drawn straight into chain, or else into offscreen, from where relay may show it.
+	chain     *swapchain
+	offscreen target
+	relay     *relay
+}
+
+func newStage(h *hardware, sc scene.Scene, size image.Point) (*stage, error) {
+	st := &stage{hardware: h, size: size}
+	if err := st.setUp(sc); err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
+	return st, nil
+}
+
+func (st *stage) setUp(sc scene.Scene) (err error) {
+	s, d := &st.scope, st.renderer
+	targets, err := st.makeTargets()
+	if err != nil {
+		return err
+	}
+	if st.feed, err = st.backend.open(s, sc, st.size); err != nil {
+		return err
+	}
+	for i := range st.flights {
+		st.flights[i] = newFlight(s, d, i)
+	}
+	st.readback = own(s, d.NewBuffer, vk.BufferDesc{Size: 4 * st.size.X * st.size.Y, Memory: vk.MemoryHost})
+	st.painter, err = newPainter(s, d, sc, st.size, st.feed.slots(), targets)
+	return err
+}
+
+func (st *stage) makeTargets() ([]target, error) {
+	s := &st.scope
+	if st.display != nil {
+		chain, err := newSwapchain(s, st.display, st.surface, st.size)
+		if err != nil {
+			return nil, err
+		}
+		if st.size = chain.size; st.display == st.renderer {
+			st.chain = chain
+			return chain.targets, nil
+		}
+		st.relay = newRelay(s, chain)
+	}
+	img := own(s, st.renderer.NewImage, vk.ImageDesc{Width: st.size.X, Height: st.size.Y, Format: outputFormat, Usage: vk.ImageUsageColorAttachment})
+	if s.err != nil {
+		return nil, s.err
+	}
+	st.offscreen = target{image: img.Handle()}
+	return []target{st.offscreen}, nil
+}
+
+// Close waits for the frames in flight.
+func (st *stage) Close() error {
+	err := st.renderer.waitIdle()
+	if st.relay != nil {
+		err = errors.Join(err, st.display.waitIdle())
+	}
+	return errors.Join(err, st.scope.Close())
+}
+
+// draw shows the frame at a time. With keep, snapshot can be called afterwards.
+func (st *stage) draw(seconds float64, keep bool) error {
+	f, to := st.flights[st.next], st.offscreen
+	st.next = (st.next + 1) % len(st.flights)
+	err := f.wait()
+	if err == nil && st.chain != nil {
+		to, err = st.chain.acquire(f)
+	}
+	if err != nil {
+		return err
+	}
+	readBack := keep || st.relay != nil
+	if err := st.submit(f, to, seconds, readBack); err != nil {
+		return err
+	}
+	if readBack {
+		if err := f.wait(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case st.chain != nil:
+		return st.chain.present(to)
+	case st.relay != nil:
+		st.copies++
+		return st.relay.show(st.readback.Bytes())
+	}
+	return nil
+}
+
+func (st *stage) submit(f *flight, to target, seconds float64, readBack bool) error {
+	if err := f.begin(); err != nil {
+		return err
+	}
+	slot, err := st.feed.begin(f, seconds)
+	if err != nil {
+		return err
+	}
+	d, layout := st.renderer, vk.LayoutUndefined
+	changeLayout := func(next vk.Layout) {
+		err = errors.Join(err, d.transition(f.cmd, to.image, layout, next))
+		layout = next
+	}
+	changeLayout(vk.LayoutColorAttachment)
+	st.painter.record(f.commands, slot, to)
+	if readBack {
+		changeLayout(vk.LayoutTransferSrc)
+		level := vk.ImageLevel{Image: to.image, Layout: layout, Width: st.size.X, Height: st.size.Y}
+		err = errors.Join(err, d.CopyFromImage(f.cmd, vk.BufferOffset{Buffer: st.readback.Handle()}, level), d.Barrier(f.cmd, vk.Barrier{}))
+	}
+	if st.chain != nil {
+		changeLayout(layoutPresent)
+	}
+	if err != nil {
+		return err
+	}
+	return st.feed.submit(f, to)
+}
+
+// snapshot returns the frame that draw was last told to keep.
+func (st *stage) snapshot() *image.RGBA {
+	frame := image.NewRGBA(image.Rectangle{Max: st.size})
+	copy(frame.Pix, st.readback.Bytes())
+	for i := 0; i < len(frame.Pix); i += 4 {
+		frame.Pix[i], frame.Pix[i+2] = frame.Pix[i+2], frame.Pix[i]
+	}
+	return frame
+}
