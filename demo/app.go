@@ -36,7 +36,7 @@ type app struct {
 	shown   int // frames so far
 }
 
-func (a *app) say(format string, args ...any) { fmt.Fprintf(a.out, format+"\n", args...) }
+func (a *app) say(format string, args ...any) { _, _ = fmt.Fprintf(a.out, format+"\n", args...) }
 
 func (a *app) setUp() error {
 	if err := a.loadScenes(); err != nil {

@@ -51,7 +51,7 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	}
 	if flags.NArg() > 0 {
 		err := fmt.Errorf("unexpected argument %q; a picture is given with -image", flags.Arg(0))
-		fmt.Fprintln(diagnostics, err)
+		_, _ = fmt.Fprintln(diagnostics, err)
 		return opts, err
 	}
 	if opts.scene == "" && opts.imagePath != "" {

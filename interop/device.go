@@ -133,7 +133,9 @@ func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, device cu.Device, logger
 	}
 	d := &Device{vulkan: vulkan, cuda: cuda, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), exchanges: map[*exchange]struct{}{}}
 	d.modules.loaded = map[string]*module{}
-	d.watch.start(d)
+	if err := d.watch.start(d); err != nil {
+		return nil, errors.Join(err, cuda.Close())
+	}
 	d.life = life.New(nil, "interop: device", func() error {
 		d.watch.stop()
 		return errors.Join(cuda.Close(), vulkanRoot.Close())

@@ -66,6 +66,9 @@ type latest struct {
 	front    uint64 // the sequence number of the newest finished frame
 }
 
+// rereadBacklog bounds a consumer that reads one frame again faster than the GPU can follow.
+const rereadBacklog = 64
+
 type frame struct {
 	sequence uint64 // 0 for none
 	ready    uint64 // the timeline value at which it is finished
@@ -80,7 +83,7 @@ func (o *latest) offer(ex *exchange, st *stage) (offer, error) {
 	}
 	for i, f := range o.frames {
 		if o.front != 0 && f.sequence == o.front {
-			return offer{slot: ex.slots[i], sequence: o.front}, nil
+			return offer{slot: ex.slots[i], after: ex.slots[i].allBut(rereadBacklog), sequence: o.front}, nil
 		}
 	}
 	return offer{}, ErrNoFrame

@@ -124,7 +124,10 @@ func TestThreeStages(t *testing.T) {
 			commands := Must(r.Vulkan().NewCommandBuffer())(t)
 			cmd := commands.Handle()
 			OK(t, commands.Begin())
-			turn := Must(ring.Stage(index).BeginVulkan(r.ctx, cmd))(t)
+			turn, err := ring.Stage(index).BeginVulkan(r.ctx, cmd)
+			if err != nil {
+				return err
+			}
 			dst, src := vk.BufferOffset{Buffer: turn.Buffer(0).Vulkan()}, vk.BufferOffset{Buffer: log.Handle(), Offset: 4 * frame}
 			if index == 0 {
 				turn.SetData(frame)

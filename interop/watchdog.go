@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/vkcuda/vkcuda/vk"
 )
 
 // When one side dies, the other is left waiting on the GPU for signals that will never come,
@@ -16,8 +18,11 @@ import (
 // Each side has its own goroutine: while a stream waits in vain, a call that frees CUDA memory
 // blocks and holds up all other CUDA calls, so Vulkan's rescue must make none.
 type watchdog struct {
-	quit    chan struct{}
-	running sync.WaitGroup
+	// sentinel is read to learn whether Vulkan is lost. Reading a hand-over's timeline instead
+	// would make the validation layer take the submissions that wait on it for finished.
+	sentinel *vk.Timeline
+	quit     chan struct{}
+	running  sync.WaitGroup
 }
 
 const (
@@ -25,10 +30,14 @@ const (
 	rescueInterval = time.Millisecond
 )
 
-func (w *watchdog) start(d *Device) {
+func (w *watchdog) start(d *Device) (err error) {
+	if w.sentinel, err = d.vulkan.NewTimeline(vk.TimelineDesc{}); err != nil {
+		return err
+	}
 	w.quit = make(chan struct{})
 	w.running.Go(func() { w.watch(d, (*exchange).tendCUDA) })
-	w.running.Go(func() { w.watch(d, (*exchange).tendVulkan) })
+	w.running.Go(func() { w.watch(d, w.tendVulkan) })
+	return nil
 }
 
 func (w *watchdog) stop() {
@@ -92,12 +101,12 @@ func (ex *exchange) tendCUDA() (again bool) {
 
 // tendVulkan lets CUDA's streams run out after Vulkan is lost. The timelines can no longer be
 // read, and a turn of CUDA's that then runs may set one back, so each round goes higher.
-func (ex *exchange) tendVulkan() (again bool) {
+func (w *watchdog) tendVulkan(ex *exchange) (again bool) {
+	_, err := w.sentinel.Value()
+	if _ = ex.dev.observe(err); !ex.dev.vulkanLost.Load() {
+		return false
+	}
 	for _, s := range ex.slots {
-		if !ex.dev.vulkanLost.Load() {
-			_ = s.poll()
-			continue
-		}
 		ex.mu.Lock()
 		s.forced = max(s.forced, s.submitted+1) + 1
 		value := s.forced

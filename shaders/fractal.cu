@@ -25,7 +25,7 @@ extern "C" __global__ void fractal(cudaSurfaceObject_t image, int width, int hei
     nearest = fminf(nearest, norm);
   }
 
-  float tone = julia.hue + 3.5f + 3 * sqrtf(nearest), glow = 0.2f + 0.6f * sqrtf(nearest), edge = 0;
+  float tone = julia.hue + 7.8f + 5 * sqrtf(nearest), glow = 0.72f, edge = 0.1f;
   if (n < limit) {
     float distance = sqrtf(norm / slope) * log2f(norm);
     tone = julia.hue + 0.55f * sqrtf(n + 4 - log2f(log2f(norm)));

@@ -91,6 +91,9 @@ func BorrowInstance(handle InstanceHandle, getInstanceProcAddr uintptr) (*Instan
 }
 
 func wrapInstance(handle, getProcAddr uintptr) *Instance {
+	// The loader unloads its drivers with the last instance, and NVIDIA's can be loaded only about
+	// 30 times in a process before vkCreateInstance fails.
+	keepNVIDIALoaded()
 	return &Instance{handle: handle, getProcAddr: getProcAddr, api: vkapi.LoadInstance(vkapi.Resolver(getProcAddr, handle))}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -112,5 +113,17 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 		"CommandBuffer": func() (io.Closer, error) { return d.NewCommandBuffer() },
 	} {
 		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
+	}
+}
+
+func TestInstancesCanBeMadeAgainAndAgain(t *testing.T) {
+	Need(t)
+	for range 50 {
+		instance := Must(vk.NewInstance(vk.InstanceDesc{}))(t)
+		devices := Must(instance.PhysicalDevices())(t)
+		OK(t, instance.Close())
+		if !slices.ContainsFunc(devices, func(p vk.PhysicalDevice) bool { return p.CanShare() == nil && p.VendorID == 0x10de }) {
+			t.Fatal("NVIDIA's driver has gone")
+		}
 	}
 }

@@ -38,7 +38,7 @@ func compile(list *allowList) (*header, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	object := filepath.Join(dir, "bindings.so")
 	if _, err := gcc(source.String(), "-g", "-shared", "-o", object); err != nil {
 		return nil, err

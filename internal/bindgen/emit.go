@@ -20,7 +20,7 @@ type emitter struct {
 	header *header
 }
 
-func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(e, format, args...) }
+func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(&e.Builder, format, args...) }
 
 // emit returns the Go source of the bindings and of their layout test.
 func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) {

@@ -32,7 +32,7 @@ func Code(code int32) uintptr { return uintptr(code) }
 
 // A Driver stands in for some functions. It is given the real function, or nil if there is
 // none, and returns what to call, or nil if the symbol is to be missing.
-type Driver func(name string, real Func) Func
+type Driver func(name string, next Func) Func
 
 // A Spy sees every driver call in the process.
 type Spy struct {
@@ -62,7 +62,7 @@ func Install(tb testing.TB, driver Driver) *Spy {
 	}
 	cuda, err := cuapi.Library.Load()
 	if driver == nil {
-		driver = func(_ string, real Func) Func { return real }
+		driver = func(_ string, next Func) Func { return next }
 	} else if err != nil {
 		cuda, err = func(string) uintptr { return 0 }, nil
 	}
@@ -97,14 +97,14 @@ func (s *Spy) interceptLookups(getProcAddr uintptr) {
 			s.instance = a[0]
 			s.mu.Unlock()
 		}
-		real := vkapi.Resolver(getProcAddr, a[0])(name)
+		genuine := vkapi.Resolver(getProcAddr, a[0])(name)
 		switch {
 		case strings.HasSuffix(name, "ProcAddr"):
 			return callback(name)
-		case real == 0 || strings.HasPrefix(name, "vkCmd") && name != "vkCmdPipelineBarrier":
-			return real // some commands take floats, which Args cannot carry
+		case genuine == 0 || strings.HasPrefix(name, "vkCmd") && name != "vkCmdPipelineBarrier":
+			return genuine // some commands take floats, which Args cannot carry
 		}
-		return s.address(name, real)
+		return s.address(name, genuine)
 	}
 	s.functions["vkGetDeviceProcAddr"] = func(a Args) uintptr {
 		s.mu.Lock()
@@ -115,11 +115,11 @@ func (s *Spy) interceptLookups(getProcAddr uintptr) {
 	}
 }
 
-func (s *Spy) address(name string, real uintptr) uintptr {
+func (s *Spy) address(name string, genuine uintptr) uintptr {
 	var next Func
-	if real != 0 {
+	if genuine != 0 {
 		next = func(a Args) uintptr {
-			return ffi.Call(real, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10])
+			return ffi.Call(genuine, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10])
 		}
 	}
 	function := s.driver(name, next)

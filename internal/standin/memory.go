@@ -112,7 +112,7 @@ func (d *driver) queueCopy(stream, dst, src uintptr, size int, onDevice ...uintp
 func (d *driver) importMemory(a args) uintptr {
 	desc := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_HANDLE_DESC](a[1])
 	fd := int(*desc.Handle.Fd())
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	var stat unix.Stat_t
 	if name, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd)); !strings.HasPrefix(name, "/memfd:") || unix.Fstat(fd, &stat) != nil {
 		return cuapi.CUDA_ERROR_UNKNOWN

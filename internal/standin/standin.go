@@ -65,9 +65,9 @@ func Install(tb testing.TB, config Config) *intercept.Spy {
 	maps.Copy(bound, d.arrayFunctions())
 	maps.Copy(bound, d.streamFunctions())
 	maps.Copy(bound, d.moduleFunctions())
-	return intercept.Install(tb, func(name string, real function) function {
+	return intercept.Install(tb, func(name string, next function) function {
 		if strings.HasPrefix(name, "vk") {
-			return d.vulkan(name, real)
+			return d.vulkan(name, next)
 		}
 		if f, ok := free[name]; ok {
 			return d.locked(f)

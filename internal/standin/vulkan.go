@@ -19,35 +19,35 @@ const semaphoreExtension = "VK_KHR_external_semaphore_fd"
 // Each imitated device is the one real device, with its index in the handle's low bits.
 const indexBits = 7
 
-func (d *driver) vulkan(name string, real function) function {
+func (d *driver) vulkan(name string, next function) function {
 	switch name {
 	case "vkEnumeratePhysicalDevices":
 		return d.listDevices
 	case "vkCreateSemaphore":
-		return withoutExport(real)
+		return withoutExport(next)
 	case "vkGetSemaphoreFdKHR":
 		return d.exportSemaphore
 	case "vkGetPhysicalDeviceProperties2":
 		return func(a args) uintptr {
-			onRealDevice(real)(a)
+			onRealDevice(next)(a)
 			d.rename(intercept.Ptr[vkapi.VkPhysicalDeviceProperties2](a[1]), d.Vulkan[a[0]&indexBits])
 			return 0
 		}
 	case "vkEnumerateDeviceExtensionProperties":
-		return withExtension(onRealDevice(real))
+		return withExtension(onRealDevice(next))
 	case "vkCreateDevice":
-		return withoutExtension(onRealDevice(real))
+		return withoutExtension(onRealDevice(next))
 	}
 	if strings.HasPrefix(name, "vkGetPhysicalDevice") {
-		return onRealDevice(real)
+		return onRealDevice(next)
 	}
-	return real
+	return next
 }
 
-func onRealDevice(real function) function {
+func onRealDevice(next function) function {
 	return func(a args) uintptr {
 		a[0] &^= indexBits
-		return real(a)
+		return next(a)
 	}
 }
 
@@ -85,9 +85,9 @@ func (d *driver) rename(chain *vkapi.VkPhysicalDeviceProperties2, gpu GPU) {
 	}
 }
 
-func withExtension(real function) function {
+func withExtension(next function) function {
 	return func(a args) uintptr {
-		result, count := real(a), intercept.Ptr[uint32](a[2])
+		result, count := next(a), intercept.Ptr[uint32](a[2])
 		if *count++; a[3] != 0 {
 			extensions := unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)
 			copy(extensions[*count-1].ExtensionName[:], semaphoreExtension)
@@ -96,7 +96,7 @@ func withExtension(real function) function {
 	}
 }
 
-func withoutExtension(real function) function {
+func withoutExtension(next function) function {
 	return func(a args) uintptr {
 		info := intercept.Ptr[vkapi.VkDeviceCreateInfo](a[1])
 		given := *info
@@ -110,11 +110,11 @@ func withoutExtension(real function) function {
 		kept := ffi.CStrings(names)
 		defer runtime.KeepAlive(kept)
 		info.EnabledExtensionCount, info.PpEnabledExtensionNames = uint32(len(names)), kept
-		return real(a)
+		return next(a)
 	}
 }
 
-func withoutExport(real function) function {
+func withoutExport(next function) function {
 	return func(a args) uintptr {
 		for link := intercept.Ptr[vkapi.VkBaseOutStructure](a[1]); link.PNext != nil; link = link.PNext {
 			if link.PNext.SType == vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO {
@@ -122,6 +122,6 @@ func withoutExport(real function) function {
 				break
 			}
 		}
-		return real(a)
+		return next(a)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	_ "image/jpeg"
+	_ "image/jpeg" // registers the decoder, as does the next
 	_ "image/png"
 	"io"
 	"os"

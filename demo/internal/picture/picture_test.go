@@ -109,7 +109,7 @@ func TestBadFiles(t *testing.T) {
 
 func FuzzOrientation(f *testing.F) {
 	tiff := exif(binary.BigEndian, "MM", 6)
-	for n := range len(tiff) {
+	for n := range tiff {
 		f.Add(slices.Concat([]byte{0xff, 0xd8}, app1(slices.Concat(exifPrefix, tiff[:n]))))
 		f.Add(slices.Concat([]byte("\x89PNG\r\n\x1a\n"), chunk("eXIf", tiff[:n])))
 	}

@@ -47,7 +47,7 @@ type julia struct{ CX, CY, StepX, StepY, Hue float32 }
 // juliaAt moves the constant along the outside of the Mandelbrot set's cardioid, where the Julia
 // sets are richest.
 func juliaAt(size image.Point, seconds float64) julia {
-	multiplier := cmplx.Rect(1.025, 2.35+0.5*math.Sin(0.06*seconds+1))
+	multiplier := cmplx.Rect(1.035, 2.35+0.5*math.Sin(0.06*seconds+1))
 	c := multiplier/2 - multiplier*multiplier/4
 	step := cmplx.Rect(1.85/float64(size.Y), -0.2+0.15*math.Sin(0.1*seconds))
 	return julia{float32(real(c)), float32(imag(c)), float32(real(step)), float32(imag(step)), float32(math.Mod(2.2+0.12*seconds, 2*math.Pi))}
@@ -70,7 +70,7 @@ func (j julia) draw(dst *image.RGBA) {
 			nearest = min(nearest, norm)
 		}
 
-		tone, glow, edge := j.Hue+3.5+3*sqrt(nearest), 0.2+0.6*sqrt(nearest), float32(0)
+		tone, glow, edge := j.Hue+7.8+5*sqrt(nearest), float32(0.72), float32(0.1)
 		if n < limit {
 			distance := sqrt(norm/slope) * log2(norm)
 			tone = j.Hue + 0.55*sqrt(float32(n+4)-log2(log2(norm)))
