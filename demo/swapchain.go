@@ -41,6 +41,10 @@ func capabilities(gpu vulkan.PhysicalDevice, surface vulkan.Surface) (vulkan.Sur
 
 // canPresent takes a failed question for a no: NVIDIA's driver fails them on a machine with no display.
 func canPresent(physical vk.PhysicalDevice, surface vulkan.Surface) bool {
+	const vendorNVIDIA = 0x10de
+	if physical.VendorID == vendorNVIDIA && lacksGLX() { // asking would crash the process
+		return false
+	}
 	gpu := vulkango.PhysicalDevice(physical.Handle)
 	var supported vulkan.Bool32
 	if !slices.Contains(physical.Extensions, swapchainExtension) ||

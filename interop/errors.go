@@ -22,8 +22,8 @@ var (
 	// ErrDeviceLost means that the Vulkan device has failed. To start again, close the [Device],
 	// then open a new one or adopt a new Vulkan device, and make the resources anew.
 	ErrDeviceLost = errs.ErrDeviceLost
-	// ErrKernelFault means that a kernel crashed. Vulkan's queue is released and goes on working,
-	// but CUDA stays unusable until the process exits.
+	// ErrKernelFault means that a kernel crashed. Vulkan's queue is not left waiting for it, but
+	// CUDA stays unusable until the process exits.
 	ErrKernelFault = errs.ErrKernelFault
 )
 

@@ -33,6 +33,7 @@ func Call(fn, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10 uintptr) uintptr {
 // Pointer turns the address of C memory into a pointer. Inlined, it can crash Go 1.26's compiler.
 //
 //go:noinline
+//go:nocheckptr
 func Pointer(address uintptr) unsafe.Pointer { return unsafe.Add(nil, address) }
 
 // CString returns a NUL-terminated copy of s in Go memory.

@@ -35,9 +35,10 @@ extern "C" __global__ void increment(unsigned *words, int count, unsigned micros
   words[X] = word + 1;
 }
 
+// A trap, not a bad address: after a page fault an H200 hangs on drawing, in other processes too.
 extern "C" __global__ void crash(unsigned microseconds) {
   pause(microseconds);
-  *(volatile int *)8 = 1;
+  asm volatile("trap;");
 }
 
 extern "C" __global__ void sample(float4 *out, cudaTextureObject_t texture, float u, float v, float level) {

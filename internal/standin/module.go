@@ -91,7 +91,7 @@ func (d *driver) launch(a args) uintptr {
 		if !k.run(list) {
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			d.fault = cuapi.CUDA_ERROR_ILLEGAL_ADDRESS
+			d.fault = cuapi.CUDA_ERROR_LAUNCH_FAILED
 		}
 	}, used...)
 }

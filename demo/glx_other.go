@@ -1,0 +1,5 @@
+//go:build !linux || wayland
+
+package main
+
+func lacksGLX() bool { return false }
