@@ -73,6 +73,9 @@ func (s *Stream) ReadArray(ctx context.Context, dst []byte, src *Array) error {
 }
 
 func (s *Stream) copyArrayHost(ctx context.Context, a *Array, host []byte, toArray bool) error {
+	if a == nil {
+		return errNilObject
+	}
 	if size := a.desc.rowBytes() * a.desc.Height; len(host) != size {
 		return errs.Invalid("cu: the slice has %d bytes, but the %dx%d array has %d", len(host), a.desc.Width, a.desc.Height, size)
 	}
@@ -94,6 +97,9 @@ func (s *Stream) CopyFromArray(dst DevicePtr, pitch int, src *Array) error {
 }
 
 func (s *Stream) copyArray(a *Array, ptr DevicePtr, pitch int, toArray bool) error {
+	if a == nil {
+		return errNilObject
+	}
 	if err := errs.Range("cu: pitch", pitch, a.desc.rowBytes(), math.MaxInt32); err != nil {
 		return err
 	}

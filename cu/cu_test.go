@@ -150,3 +150,14 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
 	}
 }
+
+func TestNilObjectsAreRefused(t *testing.T) {
+	Use(t)
+	c, s := open(t)
+	for _, err := range []error{
+		s.Record(nil), s.After(nil), Err(Must(c.NewEvent())(t).Since(nil)), s.WaitSemaphore(nil, 1), s.SignalSemaphore(nil, 1),
+		s.ReadArray(t.Context(), nil, nil), s.CopyToArray(nil, 0, 1),
+	} {
+		Fails(t, err, cu.ErrInvalid, "nil")
+	}
+}

@@ -31,11 +31,17 @@ func (e *Event) Handle() uintptr { return life.IfOpen(e.life, e.handle) }
 
 // Record sets the event at the stream's present end.
 func (s *Stream) Record(e *Event) error {
+	if e == nil {
+		return errNilObject
+	}
 	return s.using(e.object, func(api *cuapi.Driver) error { return check(api.CuEventRecord(e.handle, s.handle)) })
 }
 
 // After makes the stream's later work wait, on the GPU, until the event is reached.
 func (s *Stream) After(e *Event) error {
+	if e == nil {
+		return errNilObject
+	}
 	return s.using(e.object, func(api *cuapi.Driver) error { return check(api.CuStreamWaitEvent(s.handle, e.handle, 0)) })
 }
 
@@ -46,6 +52,9 @@ func (e *Event) Wait(ctx context.Context) error {
 
 // Since returns the GPU's time from start to e. Both must have been reached.
 func (e *Event) Since(start *Event) (time.Duration, error) {
+	if start == nil {
+		return 0, errNilObject
+	}
 	if err := start.life.Enter(); err != nil {
 		return 0, err
 	}

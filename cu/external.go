@@ -121,6 +121,9 @@ var (
 // WaitSemaphore makes the stream's later work wait, on the GPU, until the semaphore reaches
 // value. Submit the signal first: freeing any CUDA memory blocks while a stream waits.
 func (s *Stream) WaitSemaphore(sem *Semaphore, value uint64) error {
+	if sem == nil {
+		return errNilObject
+	}
 	params := waitParams.Get().(*cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS)
 	defer waitParams.Put(params)
 	params.Params.Fence.Value = value
@@ -131,6 +134,9 @@ func (s *Stream) WaitSemaphore(sem *Semaphore, value uint64) error {
 
 // SignalSemaphore sets the semaphore to value once the stream's earlier work has finished.
 func (s *Stream) SignalSemaphore(sem *Semaphore, value uint64) error {
+	if sem == nil {
+		return errNilObject
+	}
 	params := signalParams.Get().(*cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS)
 	defer signalParams.Put(params)
 	params.Params.Fence.Value = value

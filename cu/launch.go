@@ -19,7 +19,7 @@ import (
 // integer or a float: pass int32(n) for a C int and float32(x) for a float.
 func (s *Stream) Launch(k *Kernel, grid Grid, args ...any) error {
 	if k == nil {
-		return errNilKernel
+		return errNilObject
 	}
 	if err := kernelarg.CheckCount(k.name, k.params, len(args)); err != nil {
 		return err
@@ -33,8 +33,6 @@ func (s *Stream) Launch(k *Kernel, grid Grid, args ...any) error {
 	}
 	return s.LaunchPacked(k, grid, packer.Bytes)
 }
-
-var errNilKernel = errs.Invalid("cu: the kernel is nil")
 
 func (s *Stream) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any) error {
 	var (
@@ -78,7 +76,7 @@ var pointerLists = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
 // kernel's parameters, without padding at the end. Only their total size is checked.
 func (s *Stream) LaunchPacked(k *Kernel, grid Grid, args []byte) error {
 	if k == nil {
-		return errNilKernel
+		return errNilObject
 	}
 	if size := kernelarg.Size(k.params); len(args) != size {
 		return errs.Invalid("kernel %s takes %d bytes of arguments, but %d were given", k.name, size, len(args))

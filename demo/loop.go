@@ -29,12 +29,12 @@ func (c *clock) tick(frameShown bool) {
 
 func (a *app) loop(interrupted context.Context) error {
 	c, title := &clock{fixedStep: a.frames > 0, lastTick: time.Now()}, titleBar{since: time.Now()}
-	for {
-		quit, err := a.handleEvents(c)
+	for quit := false; ; {
+		escape, err := a.handleEvents(c)
 		if err != nil {
 			return err
 		}
-		quit = quit || interrupted.Err() != nil
+		quit = quit || escape || interrupted.Err() != nil
 		minimised := a.size.X == 0 || a.size.Y == 0
 		switch {
 		case quit && a.outPath == "":

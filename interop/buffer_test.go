@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/cuapi"
@@ -59,4 +60,26 @@ func TestResourceInNoHandoverIsReadAfterItsKernels(t *testing.T) {
 	if got := Must(free.Read(r.ctx, 0, 8))(t); got[0] != 1 || got[4] != 6 {
 		t.Errorf("read %v", got)
 	}
+}
+
+func TestReadWaitsForALaunchInProgress(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t)
+	free, h, launching := r.buffer(4), r.handover(r.buffer(4)), make(chan struct{})
+	OK(t, free.Write(r.ctx, 0, make([]byte, 4)))
+	spy.Override("cuLaunchKernel", func(a intercept.Args, next intercept.Func) uintptr {
+		close(launching)
+		time.Sleep(100 * time.Millisecond)
+		return next(a)
+	})
+	launched := Start(t, func() error {
+		return r.onCUDA(h, func(turn interop.CUDATurn) error {
+			return turn.Launch(r.increment, cu.Grid1D(1), free, int32(1), uint32(0))
+		})
+	})
+	<-launching
+	if got := Must(free.Read(r.ctx, 0, 4))(t); got[0] != 1 {
+		t.Errorf("read %v", got)
+	}
+	OK(t, launched(hang))
 }

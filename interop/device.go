@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -48,7 +49,8 @@ type Device struct {
 	exchanges map[*exchange]struct{}
 	failure   error
 
-	vulkanLost, cudaDead atomic.Bool
+	// launching is held for reading from a launch's check of its arguments until it is queued.
+	launching sync.RWMutex
 
 	firstValue uint64 // of new timelines; tests start near the 32-bit limit
 }
@@ -152,19 +154,16 @@ func (d *Device) CUDA() *cu.Context { return d.cuda }
 // Close waits for the library's work and closes all that was made from the device. Blocked calls
 // return [ErrClosed]. No goroutine may still be recording commands that use its resources.
 func (d *Device) Close() error {
-	for _, ex := range d.appendExchanges(nil) {
+	for _, ex := range d.allExchanges() {
 		ex.shut(ex.errClosed())
 	}
 	return d.life.Close()
 }
 
-func (d *Device) appendExchanges(list []*exchange) []*exchange {
+func (d *Device) allExchanges() []*exchange {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for ex := range d.exchanges {
-		list = append(list, ex)
-	}
-	return list
+	return slices.Collect(maps.Keys(d.exchanges))
 }
 
 // enter keeps the device alive until d.life.Leave, unless it is closed or has failed.

@@ -24,11 +24,14 @@ type exchange struct {
 	stages []*stage
 	// ownsMembers says that the resources are closed with the exchange.
 	ownsMembers bool
+	// temporary says that it was made for one transfer, which will close it.
+	temporary bool
 
-	mu      sync.Mutex // also guards the changing fields of slots, stages and the order
-	order   order
-	changed waiters
-	err     error // why no more turns are given
+	mu          sync.Mutex // also guards the changing fields of slots, stages and the order
+	order       order
+	changed     waiters
+	err         error // why no more turns are given
+	closeCalled bool
 	// closePending says that Close was called while a Vulkan turn was being recorded.
 	closePending bool
 }
@@ -64,12 +67,12 @@ type slot struct {
 	data       any
 }
 
-// newExchange makes a slot of each group of resources. The device must have been entered.
-func (d *Device) newExchange(name string, groups [][]Resource, sides []Side, o order, ownsMembers bool) (*exchange, error) {
-	ex := &exchange{dev: d, name: name, order: o, ownsMembers: ownsMembers}
-	ex.life = life.New(d.life, "interop: "+name, ex.tearDown)
+// open makes a slot of each group of resources. The device must have been entered.
+func (ex *exchange) open(groups [][]Resource, sides []Side) error {
+	d := ex.dev
+	ex.life = life.New(d.life, "interop: "+ex.name, ex.tearDown)
 	if err := ex.setUp(groups, sides); err != nil {
-		return nil, errors.Join(d.observe(err), ex.life.Close())
+		return errors.Join(d.observe(err), ex.life.Close())
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -77,7 +80,7 @@ func (d *Device) newExchange(name string, groups [][]Resource, sides []Side, o o
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	ex.err = cmp.Or(ex.err, d.failure)
-	return ex, nil
+	return nil
 }
 
 func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
@@ -118,13 +121,15 @@ func (s *slot) shareTimeline() (err error) {
 
 // admit is the last step of setting up, as from then on closing a resource closes the exchange.
 func (ex *exchange) admit(groups [][]Resource) error {
+	ex.dev.launching.Lock() // so that every launch that found the resources free is already queued
+	defer ex.dev.launching.Unlock()
 	ex.dev.mu.Lock()
 	defer ex.dev.mu.Unlock()
 	for index, s := range ex.slots {
 		for _, member := range groups[index] {
 			switch r := member.shared(); {
-			case r == nil || r.dev != ex.dev:
-				return errs.Invalid("interop: a resource is nil or belongs to another device")
+			case r.dev != ex.dev:
+				return errs.Invalid("interop: a resource belongs to another device")
 			case r.closed || r.life.Closed():
 				return fmt.Errorf("interop: %s is %w", r.name, ErrClosed)
 			case r.slot != nil:
@@ -161,7 +166,7 @@ func (ex *exchange) shut(reason error) {
 func (ex *exchange) close() error {
 	ex.shut(ex.errClosed())
 	ex.mu.Lock()
-	ex.closePending = ex.recording()
+	ex.closeCalled, ex.closePending = true, ex.recording()
 	pending := ex.closePending
 	ex.mu.Unlock()
 	if pending {
@@ -172,6 +177,13 @@ func (ex *exchange) close() error {
 
 func (ex *exchange) recording() bool {
 	return slices.ContainsFunc(ex.slots, func(s *slot) bool { return s.holder != nil && s.holder.side == Vulkan })
+}
+
+// ending reports whether the exchange will let its resources go with no more help from the caller.
+func (ex *exchange) ending() bool {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	return ex.temporary || ex.closeCalled && !ex.recording()
 }
 
 // drain waits for every submitted turn. A lost device has nothing left to wait for.

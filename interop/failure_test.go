@@ -40,6 +40,34 @@ func TestKernelFaultReleasesVulkan(t *testing.T) {
 	OK(t, Start(t, r.Close)(hang))
 }
 
+// Case S4, before the watchdog has had time to look.
+func TestCloseRightAfterAKernelFault(t *testing.T) {
+	if !InChild(t) {
+		return
+	}
+	r := newRig(t)
+	ring, crash := r.ring(1, interop.InOrder, rgba(8, 8)), Must(r.LoadKernel(PTX, "crash"))(t)
+	OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return turn.Launch(crash, cu.Grid1D(1), uint32(20_000)) }))
+	OK(t, Start(t, ring.Close)(hang))
+}
+
+// Case S4.
+func TestCrashedFrameIsNeverReportedFinished(t *testing.T) {
+	if !InChild(t) {
+		return
+	}
+	r := newRig(t)
+	crash, turn := Must(r.LoadKernel(PTX, "crash"))(t), Must(r.handover(r.buffer(4)).BeginCUDA(r.ctx))(t)
+	OK(t, turn.Launch(crash, cu.Grid1D(1), uint32(20_000)), turn.End())
+	Fails(t, Start(t, func() error { return turn.Wait(r.ctx) })(hang), interop.ErrKernelFault)
+}
+
+func TestCallersErrorDoesNotFailTheDevice(t *testing.T) {
+	r := newRig(t)
+	Fails(t, r.onStream(r.handover(r.buffer(4)), func(*cu.Stream) error { return interop.ErrDeviceLost }), interop.ErrDeviceLost)
+	r.crossBothWays(rgba(8, 8))
+}
+
 // Case S11.
 func TestDeviceLostFailsEveryBlockedCall(t *testing.T) {
 	spy := Spy(t)

@@ -66,12 +66,19 @@ func convert(dst draw.Image, src image.Image) {
 
 func setStraight(dst draw.Image, x, y int, c color.Color) {
 	const widen = 0x101
-	if narrow, ok := c.(color.NRGBA); ok && dst.ColorModel() == color.NRGBA64Model {
-		c = color.NRGBA64{uint16(narrow.R) * widen, uint16(narrow.G) * widen, uint16(narrow.B) * widen, uint16(narrow.A) * widen}
-	} else if wide, ok := c.(color.NRGBA64); ok && dst.ColorModel() == color.NRGBAModel {
-		c = color.NRGBA{uint8(wide.R >> 8), uint8(wide.G >> 8), uint8(wide.B >> 8), uint8(wide.A >> 8)}
+	wide := color.NRGBA64Model.Convert(c).(color.NRGBA64)
+	if narrow, ok := c.(color.NRGBA); ok {
+		wide = color.NRGBA64{uint16(narrow.R) * widen, uint16(narrow.G) * widen, uint16(narrow.B) * widen, uint16(narrow.A) * widen}
 	}
-	dst.Set(x, y, c)
+	switch dst := dst.(type) {
+	case *image.NRGBA64:
+		dst.SetNRGBA64(x, y, wide)
+	case *image.NRGBA:
+		dst.SetNRGBA(x, y, color.NRGBA{uint8(wide.R >> 8), uint8(wide.G >> 8), uint8(wide.B >> 8), uint8(wide.A >> 8)})
+	default: // grey, which has no alpha
+		wide.A = 0xffff
+		dst.Set(x, y, wide)
+	}
 }
 
 // A goFormat is the Go image type whose pixels are a format's bytes.

@@ -32,8 +32,24 @@ func (d *Device) NewHandover(ctx context.Context, resources ...Resource) (*Hando
 		return nil, err
 	}
 	defer d.life.Leave()
-	ex, err := d.newExchange("hand-over", [][]Resource{resources}, []Side{CUDA, Vulkan}, anyOrder{}, false)
+	for _, r := range resources {
+		if r.shared() == nil {
+			return nil, errs.Invalid("interop: a resource is nil")
+		}
+		if _, err := r.shared().settledSlot(ctx); err != nil {
+			return nil, err
+		}
+	}
+	ex, err := d.newHandover(ctx, resources, false)
 	if err != nil {
+		return nil, err
+	}
+	return &Handover{ex}, nil
+}
+
+func (d *Device) newHandover(ctx context.Context, resources []Resource, temporary bool) (*exchange, error) {
+	ex := &exchange{dev: d, name: "hand-over", order: anyOrder{}, temporary: temporary}
+	if err := ex.open([][]Resource{resources}, []Side{CUDA, Vulkan}); err != nil {
 		return nil, err
 	}
 	for _, r := range resources {
@@ -41,7 +57,7 @@ func (d *Device) NewHandover(ctx context.Context, resources ...Resource) (*Hando
 			return nil, errors.Join(d.observe(err), ex.close())
 		}
 	}
-	return &Handover{ex}, nil
+	return ex, nil
 }
 
 // BeginCUDA starts a turn of CUDA's.

@@ -156,3 +156,13 @@ func TestResourceIsInOneHandoverAtATime(t *testing.T) {
 	Fails(t, Err(a.Read(r.ctx, 0, 4)), interop.ErrClosed)
 	OK(t, b.Write(r.ctx, 0, []byte{1}))
 }
+
+func TestResourcesComeFreeWhenAClosedHandoversLastTurnEnds(t *testing.T) {
+	r := newRig(t)
+	img, reader := r.image(rgba(4, 4)), r.reader(4, 4)
+	for range 20 {
+		h := r.handover(img)
+		OK(t, reader.record(h), h.Close())
+		reader.turn.Abandon()
+	}
+}

@@ -154,7 +154,8 @@ func (img *Image) Array() *cu.MipmappedArray { return img.array }
 //
 // It comes after all turns that have ended, and blocks until the copy is done. If the resource's
 // hand-over has a turn open it waits for that too, so do not call it from within one. A resource
-// in no hand-over cannot be given to a kernel meanwhile. After ctx ends the copy may still happen.
+// in no hand-over cannot be given to a kernel until the copy is done, and once submitted the copy
+// goes on even if ctx ends.
 func (img *Image) Write(ctx context.Context, level int, data []byte) error {
 	size, err := img.levelBytes(level)
 	if err != nil {

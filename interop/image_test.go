@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"fmt"
 	"image"
@@ -46,8 +45,8 @@ func TestOddSizesAreExact(t *testing.T) {
 	for _, format := range []vk.Format{vk.FormatR8Unorm, vk.FormatR8G8Unorm, vk.FormatR8G8B8A8Unorm} {
 		for _, width := range []int{1, 107, 214, 320} {
 			for height := 1; height <= 300; height++ {
-				// Tiling changes just past each multiple of a power of two.
-				if height < 10 || height%Pick(8, 64) < 2 || height%Pick(7, 43) == 0 || height == 300 {
+				// The stand-in gets only the heights at which a layout is likeliest to go wrong.
+				if Real() || height < 10 || height%64 < 2 || height == 300 {
 					r.crossBothWays(interop.ImageDesc{Width: width, Height: height, Format: format})
 				}
 			}
@@ -118,8 +117,8 @@ func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 		desc.Label = "sky"
 		change(&desc)
 		calls := spy.Calls(func() {
-			Fails(t, Err(r.NewImage(context.Background(), desc)), nil, append(strings.Fields(words), `"sky"`)...)
-			Fails(t, Err(r.NewRing(context.Background(), interop.RingDesc{Images: []interop.ImageDesc{rgba(1, 1), desc}})), nil, strings.Fields(words)...)
+			Fails(t, Err(r.NewImage(r.ctx, desc)), nil, append(strings.Fields(words), `"sky"`)...)
+			Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(1, 1), desc}})), nil, strings.Fields(words)...)
 		})
 		if slices.ContainsFunc(calls, func(call string) bool { return !strings.HasPrefix(call, "vkGetPhysicalDevice") }) {
 			t.Errorf("%s: the driver got %v", words, calls)
@@ -140,6 +139,7 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 		{vk.FormatR8G8B8A8Srgb, color.RGBA{64, 0, 0, 128}, color.NRGBA{127, 0, 0, 128}, []byte{127, 0, 0, 128}},
 		{vk.FormatR8G8B8A8Unorm, color.NRGBA64{0xc8ff, 0, 0, 0x100}, color.NRGBA{200, 0, 0, 1}, []byte{200, 0, 0, 1}},
 		{vk.FormatR8Unorm, color.Gray{77}, color.Gray{77}, []byte{77}},
+		{vk.FormatR8Unorm, color.NRGBA{200, 200, 200, 128}, color.Gray{200}, []byte{200}},
 		{vk.FormatR16Unorm, color.Gray16{0x1234}, color.Gray16{0x1234}, []byte{0x34, 0x12}},
 		{vk.FormatR16G16B16A16Unorm, color.NRGBA64{0x102, 0x304, 0x506, 7}, color.NRGBA64{0x102, 0x304, 0x506, 7}, []byte{2, 1, 4, 3, 6, 5, 7, 0}},
 	} {

@@ -25,6 +25,8 @@ func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
 	if err := kernelarg.CheckCount(k.cuda.Name(), k.params, len(args)); err != nil {
 		return err
 	}
+	k.dev.launching.RLock()
+	defer k.dev.launching.RUnlock()
 	packer := kernelarg.Start(k.params, t.stage.queue)
 	defer packer.Done()
 	if err := packer.Hold(k.life); err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,7 +38,7 @@ func TestCloseLeavesOtherFilesOpen(t *testing.T) {
 // Case L3.
 func TestFailedConstructorsLeakNothing(t *testing.T) {
 	spy := Spy(t)
-	r, ctx := rigOn(t, Must(interop.Open(interop.Options{}))(t)), context.Background() // which keeps the calls on this goroutine
+	r, ctx := rigOn(t, Must(interop.Open(interop.Options{}))(t)), t.Context()
 	desc, buffer := rgba(8, 8), interop.BufferDesc{Size: 8}
 	desc.Levels = 2
 	img, otherPTX := r.image(desc), append([]byte("// not yet loaded\n"), PTX...)
@@ -203,11 +204,19 @@ func TestCancelledCallsCleanUpAfterThemselves(t *testing.T) {
 		func(ctx context.Context) error { return Err(r.NewImage(ctx, rgba(8, 8))) },
 		func(ctx context.Context) error { return Err(img.Download(ctx)) },
 	} {
-		ctx, cancel := context.WithTimeout(r.ctx, 50*time.Millisecond)
-		Fails(t, Start(t, func() error { return blocked(ctx) })(hang), context.DeadlineExceeded)
+		ctx, cancel := context.WithTimeout(r.ctx, 200*time.Millisecond)
+		var calls []string
+		Fails(t, Start(t, func() (err error) {
+			calls = spy.Calls(func() { err = blocked(ctx) })
+			return err
+		})(hang), context.DeadlineExceeded)
 		cancel()
+		if !slices.Contains(calls, "vkQueueSubmit") {
+			t.Error("the submission did not come from the caller's goroutine")
+		}
 	}
 	release()
+	OK(t, r.handover(img).Close())
 	for deadline := time.Now().Add(hang); !maps.Equal(spy.Live(), before); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("handles are %v, were %v", spy.Live(), before)

@@ -22,6 +22,9 @@ type GPU struct {
 // GPUs lists the instance's devices that can share with CUDA, in Vulkan's order. They are paired
 // by UUID. If there is none, the error lists both sides' devices and the likely cause.
 func GPUs(instance *vk.Instance) ([]GPU, error) {
+	if instance == nil {
+		return nil, errs.Invalid("interop: the instance is nil")
+	}
 	physical, err := instance.PhysicalDevices()
 	if err != nil {
 		return nil, err

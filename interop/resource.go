@@ -23,8 +23,8 @@ type resource struct {
 	life     *life.Node
 	name     string
 	external *cu.ExternalMemory // the parent of all on the CUDA side
-	// transferring holds a token during an upload or a download.
-	transferring chan struct{}
+	// placing holds a token while a transfer finds the resource a hand-over.
+	placing chan struct{}
 
 	// Guarded by dev.mu.
 	slot   *slot // the hand-over that it is in, or nil
@@ -56,7 +56,7 @@ func (d *Device) share(name string, vulkan exportable) (*resource, error) {
 		return nil, errors.Join(err, vulkan.Close())
 	}
 	release := func() error { return errors.Join(external.Close(), vulkan.Close()) }
-	return &resource{dev: d, life: life.New(d.life, name, release), name: name, external: external, transferring: make(chan struct{}, 1)}, nil
+	return &resource{dev: d, life: life.New(d.life, name, release), name: name, external: external, placing: make(chan struct{}, 1)}, nil
 }
 
 // Close waits for the GPU's work on the resource and frees it. If it is in a [Handover] or a
@@ -78,50 +78,57 @@ func (r *resource) currentSlot() *slot {
 	return r.slot
 }
 
+// settledSlot is currentSlot, once a hand-over that is on its way out has gone.
+func (r *resource) settledSlot(ctx context.Context) (*slot, error) {
+	for {
+		s := r.currentSlot()
+		if s == nil || !s.ex.ending() {
+			return s, nil
+		}
+		if err := s.ex.life.AwaitRelease(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
 // build makes something out of new resources. create gives each to keep as soon as it exists,
 // so that all are closed again on failure. They are handed to CUDA before build returns.
-func build[T io.Closer](ctx context.Context, d *Device, create func(keep func(Resource)) (T, error)) (T, error) {
-	return detach(ctx, d, func() (T, error) {
+func build[T any](ctx context.Context, d *Device, create func(keep func(Resource)) (*T, error)) (result *T, err error) {
+	err = d.runJob(ctx, func(j *job) (err error) {
 		var made []Resource
-		result, err := create(func(r Resource) { made = append(made, r) })
-		if err == nil {
-			err = d.releaseToCUDA(made)
-		}
+		result, err = create(func(r Resource) {
+			made, j.products = append(made, r), append(j.products, r.Close)
+		})
 		if err != nil {
-			for _, r := range made {
-				err = errors.Join(err, r.Close())
-			}
-			var none T
-			return none, d.observe(err)
+			return err
 		}
-		return result, nil
-	}, func(unwanted T) { _ = unwanted.Close() })
+		return j.releaseToCUDA(made)
+	}, func() error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // releaseToCUDA puts new resources in the state that they rest in between turns. Otherwise the
 // first Vulkan turn would start from the undefined layout, and could discard CUDA's frame.
-func (d *Device) releaseToCUDA(resources []Resource) error {
-	cmd, err := d.vulkan.NewCommandBuffer()
+func (j *job) releaseToCUDA(resources []Resource) error {
+	vulkan := j.dev.vulkan
+	done, err := vulkan.NewTimeline(vk.TimelineDesc{})
 	if err != nil {
 		return err
 	}
-	defer cmd.Close()
-	done, err := d.vulkan.NewTimeline(vk.TimelineDesc{})
+	j.tools = append(j.tools, done.Close)
+	cmd, err := j.beginCommands()
 	if err != nil {
-		return err
-	}
-	defer done.Close()
-	if err := cmd.Begin(); err != nil {
 		return err
 	}
 	barrier := barrierFor(resources, vk.Release, func(*Image) vk.Layout { return vk.LayoutUndefined })
-	if err := errors.Join(d.vulkan.Barrier(cmd.Handle(), barrier), cmd.End()); err != nil {
+	if err := errors.Join(vulkan.Barrier(cmd.Handle(), barrier), cmd.End()); err != nil {
 		return err
 	}
-	if err := d.vulkan.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}, Signals: []vk.Point{done.At(1)}}); err != nil {
-		return err
-	}
-	return finish(done, 1)
+	j.timeline, j.value = done, 1
+	return vulkan.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}, Signals: []vk.Point{done.At(1)}})
 }
 
 // barrierFor moves resources between their resting state and Vulkan's layout for them.

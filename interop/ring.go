@@ -129,8 +129,8 @@ func (d *Device) newRing(desc RingDesc, keep func(Resource)) (*Ring, error) {
 	if desc.Mode == Latest {
 		o = &latest{frames: make([]frame, desc.Depth)}
 	}
-	ex, err := d.newExchange("ring", groups, desc.Stages, o, true)
-	return &Ring{ex}, err
+	ex := &exchange{dev: d, name: "ring", order: o, ownsMembers: true}
+	return &Ring{ex}, ex.open(groups, desc.Stages)
 }
 
 // Depth returns the number of slots.
@@ -207,9 +207,10 @@ func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Vul
 }
 
 func (s Stage) of(side Side) (*stage, error) {
-	st := element(s.ex.stages, s.index)
-	if st == nil || st.side != side {
-		return nil, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
+	if s.ex != nil {
+		if st := element(s.ex.stages, s.index); st != nil && st.side == side {
+			return st, nil
+		}
 	}
-	return st, nil
+	return nil, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
 }

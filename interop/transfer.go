@@ -3,7 +3,6 @@ package interop
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -12,66 +11,63 @@ import (
 type copier func(cmd vk.CommandBufferHandle, staging vk.BufferOffset) error
 
 // transfer stages upload, runs the copy in a Vulkan turn, and returns the first readSize staged bytes.
-func transfer(ctx context.Context, r Resource, upload []byte, readSize int, record copier) ([]byte, error) {
+func transfer(ctx context.Context, r Resource, upload []byte, readSize int, record copier) (read []byte, err error) {
 	d := r.shared().dev
-	if ctx.Done() != nil {
-		upload = slices.Clone(upload) // the work may outlive this call
-	}
-	return detach(ctx, d, func() ([]byte, error) {
-		staging, err := d.vulkan.NewBuffer(vk.BufferDesc{Size: max(len(upload), readSize), Memory: vk.MemoryHost})
-		if err != nil {
-			return nil, d.observe(err)
+	var staging *vk.Buffer
+	err = d.runJob(ctx, func(j *job) (err error) {
+		if staging, err = d.vulkan.NewBuffer(vk.BufferDesc{Size: max(len(upload), readSize), Memory: vk.MemoryHost}); err != nil {
+			return err
 		}
-		defer staging.Close()
+		j.tools = append(j.tools, staging.Close)
 		copy(staging.Bytes(), upload)
-		err = withSlot(ctx, r, func(s *slot) error {
-			return s.runCopy(ctx, func(cmd vk.CommandBufferHandle) error { return record(cmd, vk.BufferOffset{Buffer: staging.Handle()}) })
-		})
+		s, err := j.slotOf(ctx, r)
 		if err != nil {
-			return nil, d.observe(err)
+			return err
 		}
-		return append([]byte(nil), staging.Bytes()[:readSize]...), nil
-	}, func([]byte) {})
+		return j.submitCopy(ctx, s, func(cmd vk.CommandBufferHandle) error { return record(cmd, vk.BufferOffset{Buffer: staging.Handle()}) })
+	}, func() error {
+		read = append(read, staging.Bytes()[:readSize]...)
+		return d.confirm()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return read, nil
 }
 
-// withSlot calls f with the resource's hand-over, or with one made for the occasion.
-func withSlot(ctx context.Context, r Resource, f func(*slot) error) error {
+// slotOf returns the resource's hand-over, or one made for the job.
+func (j *job) slotOf(ctx context.Context, r Resource) (*slot, error) {
 	shared := r.shared()
 	select {
-	case shared.transferring <- struct{}{}:
-		defer func() { <-shared.transferring }()
+	case shared.placing <- struct{}{}:
+		defer func() { <-shared.placing }()
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	if s := shared.currentSlot(); s != nil {
-		return f(s)
+	if s, err := shared.settledSlot(ctx); s != nil || err != nil {
+		return s, err
 	}
-	h, err := shared.dev.NewHandover(ctx, r)
+	ex, err := j.dev.newHandover(ctx, []Resource{r}, true)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return errors.Join(f(h.ex.slots[0]), h.Close())
+	j.tools = append(j.tools, ex.close)
+	return ex.slots[0], nil
 }
 
-// runCopy takes a Vulkan turn outside the ring's order, and waits for it to finish.
-func (s *slot) runCopy(ctx context.Context, record func(vk.CommandBufferHandle) error) error {
-	d := s.ex.dev
-	cmd, err := d.vulkan.NewCommandBuffer()
+// submitCopy takes a Vulkan turn outside the ring's order.
+func (j *job) submitCopy(ctx context.Context, s *slot, record func(vk.CommandBufferHandle) error) error {
+	cmd, err := j.beginCommands()
 	if err != nil {
 		return err
 	}
-	defer cmd.Close()
-	if err := cmd.Begin(); err != nil {
-		return err
-	}
-	general := func(*Image) vk.Layout { return vk.LayoutGeneral }
-	st := &stage{side: Vulkan, only: s}
-	claimed, err := s.ex.claim(ctx, st)
+	claimed, err := s.ex.claim(ctx, &stage{side: Vulkan, only: s})
 	if err != nil {
 		return err
 	}
-	turn := VulkanTurn{claimed}
+	d, turn := j.dev, VulkanTurn{claimed}
 	defer turn.Abandon()
+	general := func(*Image) vk.Layout { return vk.LayoutGeneral }
 	err = s.ex.whileOpen(func() error {
 		return errors.Join(
 			d.vulkan.Barrier(cmd.Handle(), barrierFor(s.members, vk.Acquire, general)),
@@ -84,12 +80,6 @@ func (s *slot) runCopy(ctx context.Context, record func(vk.CommandBufferHandle) 
 	if err != nil {
 		return err
 	}
-	if err := d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}}, turn); err != nil {
-		return err
-	}
-	if err := finish(s.timeline, turn.value); err != nil {
-		return err
-	}
-	s.ex.probeCUDA() // the copy also finishes after a kernel before it has crashed
-	return d.failed()
+	j.timeline, j.value = s.timeline, turn.value
+	return d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}}, turn)
 }

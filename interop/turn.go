@@ -206,5 +206,5 @@ func (t turn) Wait(ctx context.Context) error {
 	}
 	err := t.slot.await(ctx, min(t.value, t.slot.submitted), func() error { return nil })
 	ex.mu.Unlock()
-	return cmp.Or(ex.dev.failed(), err)
+	return cmp.Or(ex.dev.confirm(), err)
 }

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/vkcuda/vkcuda/cu"
@@ -34,9 +35,14 @@ func (t CUDATurn) during(f func() error) error {
 // That is how copies, and other CUDA libraries, join in. f must queue its work on that stream
 // and close nothing. Do does not see which resources f uses: keep to the turn's own.
 func (t CUDATurn) Do(f func(stream *cu.Stream) error) error {
-	return t.during(func() error {
-		return t.slot.ex.dev.cuda.Do(func() error { return f(t.stage.stream) })
+	var own error // which says nothing about this device's health
+	err := t.during(func() error {
+		return t.slot.ex.dev.cuda.Do(func() error {
+			own = f(t.stage.stream)
+			return nil
+		})
 	})
+	return cmp.Or(err, own)
 }
 
 // End hands the resources on. It does not wait for the GPU.

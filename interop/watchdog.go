@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -18,11 +20,16 @@ import (
 // Each side has its own goroutine: while a stream waits in vain, a call that frees CUDA memory
 // blocks and holds up all other CUDA calls, so Vulkan's rescue must make none.
 type watchdog struct {
-	// sentinel is read to learn whether Vulkan is lost. Reading a hand-over's timeline instead
-	// would make the validation layer take the submissions that wait on it for finished.
-	sentinel *vk.Timeline
-	quit     chan struct{}
-	running  sync.WaitGroup
+	dev *Device
+	// These idle objects are asked how each side is. A hand-over's own will not do: its stream may
+	// be closing or capturing a graph, and reading its timeline makes the validation layer take
+	// the submissions that wait on it for finished.
+	stream   *cu.Stream
+	timeline *vk.Timeline
+
+	cudaDead, vulkanLost atomic.Bool
+	quit                 chan struct{}
+	running              sync.WaitGroup
 }
 
 const (
@@ -31,12 +38,15 @@ const (
 )
 
 func (w *watchdog) start(d *Device) (err error) {
-	if w.sentinel, err = d.vulkan.NewTimeline(vk.TimelineDesc{}); err != nil {
+	w.dev, w.quit = d, make(chan struct{})
+	if w.stream, err = d.cuda.NewStream(); err != nil {
 		return err
 	}
-	w.quit = make(chan struct{})
-	w.running.Go(func() { w.watch(d, (*exchange).tendCUDA) })
-	w.running.Go(func() { w.watch(d, w.tendVulkan) })
+	if w.timeline, err = d.vulkan.NewTimeline(vk.TimelineDesc{}); err != nil {
+		return err
+	}
+	w.running.Go(func() { w.watch(w.probeCUDA, (*exchange).signalForCUDA) })
+	w.running.Go(func() { w.watch(w.probeVulkan, (*exchange).signalForVulkan) })
 	return nil
 }
 
@@ -45,44 +55,45 @@ func (w *watchdog) stop() {
 	w.running.Wait()
 }
 
-// watch calls tend on every exchange now and then, and again soon if it asks for that.
-func (w *watchdog) watch(d *Device, tend func(*exchange) (again bool)) {
+// watch asks now and then whether a side is dead. If so it calls rescue on every exchange, and
+// again soon if that has more to do.
+func (w *watchdog) watch(dead func() bool, rescue func(*exchange) (again bool)) {
 	timer := time.NewTimer(watchInterval)
 	defer timer.Stop()
-	var exchanges []*exchange
 	for {
 		select {
 		case <-w.quit:
 			return
 		case <-timer.C:
 		}
-		interval := watchInterval
-		exchanges = d.appendExchanges(exchanges[:0])
-		for _, ex := range exchanges {
-			if tend(ex) {
-				interval = rescueInterval
+		timer.Reset(watchInterval)
+		if !dead() {
+			continue
+		}
+		for _, ex := range w.dev.allExchanges() {
+			if rescue(ex) {
+				timer.Reset(rescueInterval)
 			}
 		}
-		clear(exchanges)
-		timer.Reset(interval)
 	}
 }
 
-// probeCUDA brings a kernel's crash to light.
-func (ex *exchange) probeCUDA() {
-	for _, st := range ex.stages {
-		if st.stream != nil {
-			_, err := st.stream.Done()
-			_ = ex.dev.observe(err)
-		}
+// probeCUDA takes any error for a death, as an idle stream has none of its own.
+func (w *watchdog) probeCUDA() (dead bool) {
+	if _, err := w.stream.Done(); err != nil && !errors.Is(err, ErrClosed) {
+		_ = w.dev.observe(errs.New(ErrKernelFault, "%w", err))
 	}
+	return w.cudaDead.Load()
 }
 
-// tendCUDA gives a dead CUDA's signals one at a time, as none may overtake one of Vulkan's.
-func (ex *exchange) tendCUDA() (again bool) {
-	if ex.probeCUDA(); !ex.dev.cudaDead.Load() {
-		return false
-	}
+func (w *watchdog) probeVulkan() (dead bool) {
+	_, err := w.timeline.Value()
+	_ = w.dev.observe(err)
+	return w.vulkanLost.Load()
+}
+
+// signalForCUDA gives a dead CUDA's signals one at a time, as none may overtake one of Vulkan's.
+func (ex *exchange) signalForCUDA() (again bool) {
 	for _, s := range ex.slots {
 		if s.poll() != nil {
 			continue
@@ -99,13 +110,9 @@ func (ex *exchange) tendCUDA() (again bool) {
 	return again
 }
 
-// tendVulkan lets CUDA's streams run out after Vulkan is lost. The timelines can no longer be
+// signalForVulkan lets CUDA's streams run out after Vulkan is lost. The timelines can no longer be
 // read, and a turn of CUDA's that then runs may set one back, so each round goes higher.
-func (w *watchdog) tendVulkan(ex *exchange) (again bool) {
-	_, err := w.sentinel.Value()
-	if _ = ex.dev.observe(err); !ex.dev.vulkanLost.Load() {
-		return false
-	}
+func (ex *exchange) signalForVulkan() (again bool) {
 	for _, s := range ex.slots {
 		ex.mu.Lock()
 		s.forced = max(s.forced, s.submitted+1) + 1
@@ -133,9 +140,9 @@ func (d *Device) observe(err error) error {
 	var dead *atomic.Bool
 	switch {
 	case errors.Is(err, ErrDeviceLost):
-		dead = &d.vulkanLost
+		dead = &d.watch.vulkanLost
 	case errors.Is(err, ErrKernelFault):
-		dead = &d.cudaDead
+		dead = &d.watch.cudaDead
 	default:
 		return err
 	}
@@ -146,7 +153,7 @@ func (d *Device) observe(err error) error {
 	dead.Store(true)
 	if first {
 		d.logger.Error("interop: the device has failed", "error", err)
-		for _, ex := range d.appendExchanges(nil) {
+		for _, ex := range d.allExchanges() {
 			ex.shut(err)
 		}
 	}
@@ -157,4 +164,10 @@ func (d *Device) failed() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.failure
+}
+
+// confirm is for work that has finished, which it also does after a kernel before it has crashed.
+func (d *Device) confirm() error {
+	d.watch.probeCUDA()
+	return d.failed()
 }

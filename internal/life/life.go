@@ -113,6 +113,11 @@ func (n *Node) wait(ctx context.Context) error {
 		defer n.Leave()
 		return n.drain(ctx)
 	}
+	return n.AwaitRelease(ctx)
+}
+
+// AwaitRelease blocks until the object has been closed and released.
+func (n *Node) AwaitRelease(ctx context.Context) error {
 	select {
 	case <-n.gone:
 		return nil
