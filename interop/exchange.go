@@ -45,28 +45,6 @@ type stage struct {
 	only   *slot      // for a transfer, which stands outside the order
 }
 
-// A slot is one hand-over: resources and the timeline that orders the turns on them. Each turn
-// waits for the value that the one before signals, and signals the next.
-type slot struct {
-	ex               *exchange
-	index            int
-	members          []Resource
-	images           []*Image
-	buffers          []*Buffer
-	acquire, release vk.Barrier
-	timeline         *vk.Timeline
-	semaphore        *cu.Semaphore
-
-	submitted  uint64   // the value that the last submitted turn signals
-	completed  uint64   // the highest value seen
-	cudaValues []uint64 // those in between that are CUDA's to signal
-	forced     uint64   // the last value signalled in place of a lost Vulkan device
-	holder     *stage
-	turns      uint64 // how many have begun, which identifies the present one
-	phase      phase
-	data       any
-}
-
 // open makes a slot of each group of resources. The device must have been entered.
 func (ex *exchange) open(groups [][]Resource, sides []Side) error {
 	d := ex.dev
@@ -103,20 +81,6 @@ func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
 		}
 	}
 	return ex.admit(groups)
-}
-
-func (s *slot) shareTimeline() (err error) {
-	d := s.ex.dev
-	if s.timeline, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted, Exportable: true}); err != nil {
-		return err
-	}
-	file, err := s.timeline.Export()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	s.semaphore, err = d.cuda.ImportTimeline(file)
-	return err
 }
 
 // admit is the last step of setting up, as from then on closing a resource closes the exchange.
@@ -187,16 +151,11 @@ func (ex *exchange) ending() bool {
 }
 
 // drain waits for every submitted turn. A lost device has nothing left to wait for.
-func (ex *exchange) drain() error {
-	var failures error
+func (ex *exchange) drain() (failures error) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
 	for _, s := range ex.slots {
-		ex.mu.Lock()
-		value, pending := s.submitted, s.completed < s.submitted
-		ex.mu.Unlock()
-		if !pending {
-			continue
-		}
-		if err := ex.dev.observe(finish(s.timeline, value)); !errors.Is(err, ErrDeviceLost) {
+		if err := s.await(context.Background(), s.submitted, noReason); !errors.Is(err, ErrDeviceLost) {
 			failures = errors.Join(failures, err)
 		}
 	}
@@ -241,30 +200,4 @@ func (ex *exchange) whileOpen(f func() error) error {
 	}
 	defer ex.life.Leave()
 	return ex.dev.observe(f())
-}
-
-// reach notes that the timeline has reached value. The exchange must be locked.
-func (s *slot) reach(value uint64) {
-	s.completed = max(s.completed, min(value, s.submitted))
-	s.cudaValues = slices.DeleteFunc(s.cudaValues, func(pending uint64) bool { return pending <= s.completed })
-}
-
-// await blocks until the timeline reaches value, or reason gives an error. The exchange must be
-// locked, and is unlocked meanwhile.
-func (s *slot) await(ctx context.Context, value uint64, reason func() error) error {
-	for s.completed < value {
-		if err := cmp.Or(reason(), ctx.Err()); err != nil {
-			return err
-		}
-		s.ex.mu.Unlock()
-		reached, err := s.timeline.Reached(value, waitSlice)
-		closed := errors.Is(s.ex.dev.observe(err), ErrClosed) // only ever after its work has finished
-		s.ex.mu.Lock()
-		if reached || closed {
-			s.reach(value)
-		} else if err != nil {
-			return err
-		}
-	}
-	return reason()
 }

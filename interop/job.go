@@ -37,7 +37,7 @@ func (d *Device) runJob(ctx context.Context, submit func(*job) error, collect fu
 		return j.end(collect())
 	}
 	cleanUp := func() error {
-		_ = finish(j.timeline, j.value)
+		_ = j.timeline.Wait(context.Background(), j.value) // the GPU may still be using the tools
 		return j.end(err)
 	}
 	if !errors.Is(err, ctx.Err()) {

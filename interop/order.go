@@ -89,17 +89,17 @@ func (o *latest) offer(ex *exchange, st *stage) (offer, error) {
 	return offer{}, ErrNoFrame
 }
 
-// advance moves the front to the newest finished frame. Reading a timeline does not block.
+// advance moves the front to the newest finished frame.
 func (o *latest) advance(ex *exchange) error {
 	for i, f := range o.frames {
 		if f.sequence <= o.front {
 			continue
 		}
-		value, err := ex.slots[i].timeline.Value()
+		finished, err := ex.slots[i].reached(f.ready)
 		if err != nil {
 			return err
 		}
-		if ex.slots[i].reach(value); ex.slots[i].completed >= f.ready {
+		if finished {
 			o.front = f.sequence
 		}
 	}

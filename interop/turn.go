@@ -204,7 +204,7 @@ func (t turn) Wait(ctx context.Context) error {
 		ex.mu.Unlock()
 		return errs.New(ErrTurn, "interop: the turn has not ended, so it cannot finish")
 	}
-	err := t.slot.await(ctx, min(t.value, t.slot.submitted), func() error { return nil })
+	err := t.slot.await(ctx, min(t.value, t.slot.submitted), noReason)
 	ex.mu.Unlock()
 	return cmp.Or(ex.dev.confirm(), err)
 }

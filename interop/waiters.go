@@ -2,16 +2,9 @@ package interop
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
-	"time"
-
-	"github.com/vkcuda/vkcuda/vk"
 )
-
-// waitSlice is how long a wait for the GPU lasts before it looks for a reason to give up.
-const waitSlice = 10 * time.Millisecond
 
 // waiters is a condition variable whose wait can be cancelled and allocates nothing.
 type waiters struct{ asleep []chan struct{} }
@@ -42,17 +35,4 @@ func (w *waiters) wake() {
 		alarm <- struct{}{}
 	}
 	w.asleep = w.asleep[:0]
-}
-
-// finish waits for submitted work before its objects are freed. So it outlasts one passing
-// failure of the wait itself, which it still reports.
-func finish(timeline *vk.Timeline, value uint64) error {
-	err := timeline.Wait(context.Background(), value)
-	if errors.Is(err, ErrClosed) { // only ever after its work has finished
-		return nil
-	}
-	if err != nil && !errors.Is(err, ErrDeviceLost) {
-		_ = timeline.Wait(context.Background(), value)
-	}
-	return err
 }
