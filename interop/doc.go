@@ -20,7 +20,8 @@
 //
 // Whoever makes an object closes it, or closes the device. Close may be called twice and with
 // work in flight. It waits for the library's own work on that object, never for the whole
-// Vulkan queue. Use after Close gives [ErrClosed].
+// Vulkan queue; the CUDA driver, though, makes a release wait for the context's other streams.
+// Use after Close gives [ErrClosed].
 //
 // # Goroutines
 //
