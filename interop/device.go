@@ -74,20 +74,24 @@ func Open(opts Options) (*Device, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d, err := openOn(instance, opts)
+	d, err := openOn(instance, cuda, opts)
 	if err != nil {
 		return nil, errors.Join(err, instance.Close())
 	}
 	return d, nil
 }
 
-func openOn(instance *vk.Instance, opts Options) (*Device, error) {
+func openOn(instance *vk.Instance, cuda []cu.Device, opts Options) (*Device, error) {
 	if opts.Validate {
 		if err := instance.LogValidation(opts.Logger); err != nil {
 			return nil, err
 		}
 	}
-	gpus, err := GPUs(instance)
+	physical, err := instance.PhysicalDevices()
+	if err != nil {
+		return nil, err
+	}
+	gpus, err := pair(physical, cuda)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +120,7 @@ func Adopt(host Host) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	gpus, err := pair([]vk.PhysicalDevice{vulkan.Physical()})
+	gpus, err := findTwins([]vk.PhysicalDevice{vulkan.Physical()})
 	if err != nil {
 		return nil, errors.Join(err, vulkan.Close())
 	}

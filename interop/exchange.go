@@ -32,8 +32,6 @@ type exchange struct {
 	changed     waiters
 	err         error // why no more turns are given
 	closeCalled bool
-	// closePending says that Close was called while a Vulkan turn was being recorded.
-	closePending bool
 }
 
 // A stage is one party that takes turns.
@@ -52,12 +50,6 @@ func (ex *exchange) open(groups [][]Resource, sides []Side) error {
 	if err := ex.setUp(groups, sides); err != nil {
 		return errors.Join(d.observe(err), ex.life.Close())
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.exchanges[ex] = struct{}{}
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	ex.err = cmp.Or(ex.err, d.failure)
 	return nil
 }
 
@@ -112,6 +104,10 @@ func (ex *exchange) admit(groups [][]Resource) error {
 		layout := func(img *Image) vk.Layout { return img.desc.Layout }
 		s.acquire, s.release = barrierFor(s.members, vk.Acquire, layout), barrierFor(s.members, vk.Release, layout)
 	}
+	ex.dev.exchanges[ex] = struct{}{}
+	if ex.dev.failure != nil {
+		ex.shut(ex.dev.failure)
+	}
 	return nil
 }
 
@@ -130,10 +126,10 @@ func (ex *exchange) shut(reason error) {
 func (ex *exchange) close() error {
 	ex.shut(ex.errClosed())
 	ex.mu.Lock()
-	ex.closeCalled, ex.closePending = true, ex.recording()
-	pending := ex.closePending
+	ex.closeCalled = true
+	recording := ex.recording()
 	ex.mu.Unlock()
-	if pending {
+	if recording {
 		return ex.drain()
 	}
 	return ex.life.Close()

@@ -24,6 +24,9 @@ func (d *Device) NewHandover(ctx context.Context, resources ...Resource) (*Hando
 	for _, r := range resources {
 		switch r.(type) {
 		case *Image, *Buffer:
+			if r.shared() == nil {
+				return nil, errs.Invalid("interop: a resource is nil")
+			}
 		default:
 			return nil, errs.Invalid("interop: a resource must be an *Image or a *Buffer, not %T", r)
 		}
@@ -33,9 +36,6 @@ func (d *Device) NewHandover(ctx context.Context, resources ...Resource) (*Hando
 	}
 	defer d.life.Leave()
 	for _, r := range resources {
-		if r.shared() == nil {
-			return nil, errs.Invalid("interop: a resource is nil")
-		}
 		if _, err := r.shared().settledSlot(ctx); err != nil {
 			return nil, err
 		}

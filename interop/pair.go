@@ -29,14 +29,18 @@ func GPUs(instance *vk.Instance) ([]GPU, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pair(physical)
+	return findTwins(physical)
 }
 
-func pair(vulkan []vk.PhysicalDevice) ([]GPU, error) {
+func findTwins(vulkan []vk.PhysicalDevice) ([]GPU, error) {
 	cuda, err := cu.Devices()
 	if err != nil {
 		return nil, err
 	}
+	return pair(vulkan, cuda)
+}
+
+func pair(vulkan []vk.PhysicalDevice, cuda []cu.Device) ([]GPU, error) {
 	var (
 		gpus     []GPU
 		unusable error

@@ -125,8 +125,7 @@ func (t turn) leave(how ending) {
 	}
 	s.holder, s.phase = nil, phaseOver
 	ex.changed.wake()
-	if ex.closePending && !ex.recording() {
-		ex.closePending = false
+	if ex.closeCalled && t.stage.side == Vulkan && !ex.recording() { // Close left the freeing to us
 		go func() {
 			if err := ex.life.Close(); err != nil {
 				ex.dev.logger.Error("interop: closing the "+ex.name, "error", err)

@@ -16,7 +16,6 @@ const (
 	CUDA_ERROR_STUB_LIBRARY                                 = 34
 	CUDA_ERROR_NO_DEVICE                                    = 100
 	CUDA_ERROR_INVALID_CONTEXT                              = 201
-	CUDA_ERROR_INVALID_HANDLE                               = 400
 	CUDA_ERROR_INVALID_PTX                                  = 218
 	CUDA_ERROR_NOT_FOUND                                    = 500
 	CUDA_ERROR_NOT_READY                                    = 600
