@@ -59,7 +59,15 @@ func (d Device) BorrowContext(handle uintptr) (*Context, error) {
 	if handle == 0 {
 		return nil, errs.Invalid("cu: the context to borrow is null")
 	}
-	return d.wrap(handle, nil), nil
+	c := d.wrap(handle, nil)
+	var device int32
+	if err := c.bound(func(api *cuapi.Driver) error { return check(api.CuCtxGetDevice(&device)) }); err != nil {
+		return nil, err
+	}
+	if device != d.handle {
+		return nil, errs.Invalid("cu: the context to borrow is on another GPU than %s (device %d)", d.Name, d.Ordinal)
+	}
+	return c, nil
 }
 
 func (d Device) wrap(handle uintptr, release func() error) *Context {

@@ -62,12 +62,13 @@ func (s *Stream) copyHost(ctx context.Context, api *cuapi.Driver, host []byte, q
 	return check(api.CuStreamSynchronize(s.handle))
 }
 
-// WriteArray is [Stream.Write] for a whole array. src holds its rows without padding.
+// WriteArray is [Stream.Write] for a whole array. src holds [ArrayDesc.Bytes] bytes: the rows
+// of each slice or layer in turn, without padding.
 func (s *Stream) WriteArray(ctx context.Context, dst *Array, src []byte) error {
 	return s.copyArrayHost(ctx, dst, src, true)
 }
 
-// ReadArray is [Stream.Read] for a whole array. dst receives its rows without padding.
+// ReadArray is [Stream.Read] for a whole array. dst is laid out as for [Stream.WriteArray].
 func (s *Stream) ReadArray(ctx context.Context, dst []byte, src *Array) error {
 	return s.copyArrayHost(ctx, src, dst, false)
 }
@@ -76,8 +77,8 @@ func (s *Stream) copyArrayHost(ctx context.Context, a *Array, host []byte, toArr
 	if a == nil {
 		return errNilObject
 	}
-	if size := a.desc.rowBytes() * a.desc.Height; len(host) != size {
-		return errs.Invalid("cu: the slice has %d bytes, but the %dx%d array has %d", len(host), a.desc.Width, a.desc.Height, size)
+	if size := a.desc.Bytes(); len(host) != size {
+		return errs.Invalid("cu: the slice has %d bytes, but the %dx%dx%d array has %d", len(host), a.desc.Width, a.desc.rows(), a.desc.slices(), size)
 	}
 	return s.using(a.object, func(api *cuapi.Driver) error {
 		return s.copyHost(ctx, api, host, func(host unsafe.Pointer) ffi.Status {
@@ -86,7 +87,8 @@ func (s *Stream) copyArrayHost(ctx context.Context, a *Array, host []byte, toArr
 	})
 }
 
-// CopyToArray queues a copy into a whole array from rows that are pitch bytes apart.
+// CopyToArray queues a copy into a whole array from rows that are pitch bytes apart. Each slice
+// or layer follows the last row of the one before.
 func (s *Stream) CopyToArray(dst *Array, src DevicePtr, pitch int) error {
 	return s.copyArray(dst, src, pitch, true)
 }
@@ -114,7 +116,7 @@ func (a *Array) describeCopy(host unsafe.Pointer, ptr DevicePtr, pitch int, toAr
 	if host != nil {
 		linear = cuapi.CU_MEMORYTYPE_HOST
 	}
-	c := &cuapi.CUDA_MEMCPY3D{WidthInBytes: uint64(a.desc.rowBytes()), Height: uint64(a.desc.Height), Depth: 1}
+	c := &cuapi.CUDA_MEMCPY3D{WidthInBytes: uint64(a.desc.rowBytes()), Height: uint64(a.desc.rows()), Depth: uint64(a.desc.slices())}
 	if toArray {
 		c.DstMemoryType, c.DstArray = cuapi.CU_MEMORYTYPE_ARRAY, a.handle
 		c.SrcMemoryType, c.SrcHost, c.SrcDevice, c.SrcPitch, c.SrcHeight = linear, host, uint64(ptr), uint64(pitch), c.Height

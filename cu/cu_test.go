@@ -72,8 +72,8 @@ func TestArrays(t *testing.T) {
 	Fails(t, s.WriteArray(t.Context(), plain, got[1:]), cu.ErrInvalid, "18x5")
 	Fails(t, s.CopyToArray(plain, rows.Ptr(), 71), cu.ErrInvalid, "pitch")
 	Fails(t, Err(c.NewMipmappedArray(desc, 7)), cu.ErrInvalid, "levels")
-	Fails(t, Err(plain.NewTexture(cu.TextureDesc{Integers: true, Filter: cu.FilterLinear})), cu.ErrInvalid, "integers")
-	Fails(t, Err(plain.NewTexture(cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressWrap})), cu.ErrInvalid, "TexelCoordinates")
+	Fails(t, Err(plain.NewTexture(cu.TextureDesc{Integers: true, Filter: cu.FilterLinear}, cu.View{})), cu.ErrInvalid, "integers")
+	Fails(t, Err(plain.NewTexture(cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressWrap}, cu.View{})), cu.ErrInvalid, "TexelCoordinates")
 	desc.Channels = 3
 	Fails(t, Err(c.NewArray(desc)), cu.ErrInvalid, "Channels")
 }
@@ -145,7 +145,7 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 		"Array":          func() (io.Closer, error) { return c.NewArray(desc) },
 		"MipmappedArray": func() (io.Closer, error) { return c.NewMipmappedArray(desc, 4) },
 		"Surface":        func() (io.Closer, error) { return array.NewSurface() },
-		"Texture":        func() (io.Closer, error) { return array.NewTexture(cu.TextureDesc{}) },
+		"Texture":        func() (io.Closer, error) { return array.NewTexture(cu.TextureDesc{}, cu.View{}) },
 	} {
 		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
 	}

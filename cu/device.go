@@ -20,12 +20,10 @@ type Device struct {
 	ComputeMajor, ComputeMinor int
 	// DriverVersion is the newest CUDA that the driver supports: 12040 for 12.4.
 	DriverVersion int
-	// MaxMipmappedWidth and MaxMipmappedHeight limit a [MipmappedArray].
-	MaxMipmappedWidth, MaxMipmappedHeight int
 
-	api            *cuapi.Driver
-	handle         int32
-	maxSharedBytes int
+	api    *cuapi.Driver
+	handle int32
+	limits *limits
 }
 
 // Devices lists the GPUs that CUDA sees. The list is empty if the driver works and sees none.
@@ -75,9 +73,7 @@ func (d *Device) describe() error {
 		check(d.api.CuDriverGetVersion(&version)),
 		d.attribute(&d.ComputeMajor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
 		d.attribute(&d.ComputeMinor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-		d.attribute(&d.MaxMipmappedWidth, cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH),
-		d.attribute(&d.MaxMipmappedHeight, cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT),
-		d.attribute(&d.maxSharedBytes, cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+		d.askLimits(),
 	)
 	d.Name, d.UUID, d.DriverVersion = ffi.Text(name[:]), uuid.Bytes, int(version)
 	return err

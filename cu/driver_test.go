@@ -66,7 +66,7 @@ func TestFailedImportsLeaveOtherFilesAlone(t *testing.T) {
 		})
 	}
 	for range 1000 {
-		Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{File: plain, Size: 4096})), nil, "cuImportExternalMemory", "exported by Vulkan")
+		Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{File: plain, Size: 4096})), nil, "cuImportExternalMemory", "exported from this GPU")
 		Fails(t, Err(c.ImportTimeline(plain)), nil, "cuImportExternalSemaphore")
 	}
 	stop.Store(true)

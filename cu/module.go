@@ -127,7 +127,7 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 			check(api.CuFuncGetAttribute(&threads, cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, k.handle)),
 			check(api.CuFuncGetAttribute(&shared, cuapi.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, k.handle)))
 		k.maxThreads, k.staticShared = int(threads), int(shared)
-		k.maxSharedBytes = m.ctx.device.maxSharedBytes - k.staticShared
+		k.maxSharedBytes = m.ctx.device.limits.sharedBytes - k.staticShared
 		return err
 	})
 	if err != nil {

@@ -13,7 +13,7 @@ type object struct {
 	life *life.Node
 }
 
-var errNilObject = errs.Invalid("cu: the kernel, event, semaphore or array is nil")
+var errNilObject = errs.Invalid("cu: the kernel, event, semaphore, memory or array is nil")
 
 // Close waits for the work that uses the object, closes what was made from it, and releases it.
 func (o object) Close() error { return o.life.Close() }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/life"
 )
 
@@ -28,14 +29,28 @@ func (c *Context) NewStream() (*Stream, error) {
 	return s, err
 }
 
-// BorrowStream wraps a CUstream of this context that the caller owns and keeps alive.
-// Closing the result waits for the stream's work and leaves the stream alone.
+// perThreadStream is CU_STREAM_PER_THREAD.
+const perThreadStream = 2
+
+// BorrowStream wraps a CUstream of this context that the caller owns and keeps alive; 0 is the
+// default stream. Closing the result waits for the stream's work and leaves the stream alone.
 func (c *Context) BorrowStream(handle uintptr) (*Stream, error) {
-	if err := c.life.Enter(); err != nil {
-		return nil, err
+	if handle == perThreadStream {
+		return nil, errs.Invalid("cu: the per-thread default stream cannot be borrowed, as goroutines change threads")
 	}
-	defer c.life.Leave()
-	return c.wrapStream(handle, false), nil
+	var s *Stream
+	err := c.do(func(api *cuapi.Driver) error {
+		var owner uintptr
+		if err := check(api.CuStreamGetCtx(handle, &owner)); err != nil {
+			return err
+		}
+		if owner != c.handle {
+			return errs.Invalid("cu: the stream to borrow belongs to another context")
+		}
+		s = c.wrapStream(handle, false)
+		return nil
+	})
+	return s, err
 }
 
 func (c *Context) wrapStream(handle uintptr, owned bool) *Stream {

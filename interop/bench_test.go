@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -150,7 +149,6 @@ func BenchmarkFrame(b *testing.B) {
 			for _, l := range loops {
 				l.checkLastFrame()
 			}
-			median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 			b.ReportMetric(median(times[0]), "ring1-µs/frame")
 			b.ReportMetric(median(times[1]), "ring3-µs/frame")
 			b.ReportMetric(median(times[0])/median(times[1]), "speedup")

@@ -3,10 +3,11 @@ package interop
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -15,13 +16,20 @@ type BufferDesc struct {
 	// Label names the buffer in errors.
 	Label string
 	Size  int
-	// Usage is what Vulkan uses it as, besides copies.
+	// Usage is what Vulkan uses it as. A VkBuffer that the library makes can always be copied.
 	Usage vk.BufferUsage
+	// Allocator is the side that allocates the memory, which the other imports; 0 means Vulkan.
+	// CUDA allocates in whole units, mostly of 2 MiB.
+	Allocator Side
+	// Compression needs CUDA as the Allocator. [Buffer.Compression] says what was granted.
+	Compression cu.Compression
 }
 
 func (desc BufferDesc) vulkan() vk.BufferDesc {
 	return vk.BufferDesc{Size: desc.Size, Usage: desc.Usage, Memory: vk.MemoryExportable}
 }
+
+func (desc BufferDesc) name() string { return describe("buffer", desc.Label) }
 
 // A Buffer is linear memory that is both a VkBuffer and a CUDA device pointer. As a kernel
 // argument it stands for the address of its first byte.
@@ -29,36 +37,62 @@ type Buffer struct {
 	*resource
 	desc   BufferDesc
 	vulkan *vk.Buffer
-	memory *cu.Memory
+	start  cu.DevicePtr
 }
 
 // NewBuffer makes a shared buffer. Its contents are undefined. It waits for one small
 // submission to the Vulkan queue.
 func (d *Device) NewBuffer(ctx context.Context, desc BufferDesc) (*Buffer, error) {
-	if err := d.checkBuffer(desc); err != nil {
+	if err := d.CheckBuffer(desc); err != nil {
 		return nil, err
 	}
 	return build(ctx, d, func(keep func(Resource)) (*Buffer, error) { return d.newBuffer(desc, keep) })
 }
 
-func (d *Device) checkBuffer(desc BufferDesc) error {
-	if err := d.vulkan.CheckBuffer(desc.vulkan()); err != nil {
-		return fmt.Errorf("interop: %s: %w", describe("buffer", desc.Label), err)
+// CheckBuffer returns the reason why such a buffer cannot be shared on this device, or nil.
+func (d *Device) CheckBuffer(desc BufferDesc) error {
+	err := cmp.Or(d.vulkan.CheckBuffer(desc.vulkan()), checkAllocator("BufferDesc.Allocator", desc.Allocator),
+		errs.Range("BufferDesc.Compression", int(desc.Compression), int(cu.CompressionNone), int(cu.CompressionGeneric)))
+	if err == nil && desc.Compression != cu.CompressionNone && desc.Allocator != CUDA {
+		err = errs.Invalid("BufferDesc.Compression needs CUDA as the Allocator")
 	}
-	return nil
+	return blame(desc.name(), err)
 }
 
-func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (_ *Buffer, err error) {
-	b := &Buffer{desc: desc}
-	if b.vulkan, err = d.vulkan.NewBuffer(desc.vulkan()); err != nil {
+func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (*Buffer, error) {
+	if desc.Allocator == CUDA {
+		block, err := d.allocateInCUDA(desc.Size, desc.Compression)
+		if err != nil {
+			return nil, err
+		}
+		defer block.retire()
+		return d.importBuffer(desc, BufferSource{Memory: block.At(0)}, keep)
+	}
+	vulkan, err := d.vulkan.NewBuffer(desc.vulkan())
+	if err != nil {
 		return nil, err
 	}
-	if b.resource, err = d.share(describe("buffer", desc.Label), b.vulkan); err != nil {
+	block, err := d.exportedBlock(vulkan.Export)
+	if err != nil {
+		return nil, errors.Join(err, vulkan.Close())
+	}
+	defer block.retire()
+	return d.shareBuffer(desc, vulkan, block.At(0), keep)
+}
+
+// shareBuffer gives CUDA a Vulkan buffer, which it takes over even if it fails.
+func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep func(Resource)) (_ *Buffer, err error) {
+	b := &Buffer{desc: desc, vulkan: vulkan}
+	if b.resource, err = d.newResource(desc.name(), vulkan, at); err != nil {
 		return nil, err
 	}
 	keep(b)
-	b.memory, err = b.external.MapMemory(0, desc.Size)
-	return b, err
+	memory, err := at.Block.linear()
+	if err != nil {
+		return nil, err
+	}
+	b.start = memory.Ptr().Add(at.Offset)
+	return b, nil
 }
 
 func (b *Buffer) shared() *resource {
@@ -75,17 +109,34 @@ func (b *Buffer) Desc() BufferDesc { return b.desc }
 func (b *Buffer) Vulkan() vk.BufferHandle { return b.vulkan.Handle() }
 
 // Ptr returns the address in CUDA, to use in a [CUDATurn]. It is 0 after Close.
-func (b *Buffer) Ptr() cu.DevicePtr { return b.memory.Ptr() }
+func (b *Buffer) Ptr() cu.DevicePtr { return life.IfOpen(b.life, b.start) }
 
-// A Pointer is a place in a buffer, as a kernel argument. Unlike a cu.DevicePtr, a launch
-// checks that it is in range, open and this turn's to use.
+// Compression returns what the driver granted.
+func (b *Buffer) Compression() cu.Compression { return b.at.Block.compression }
+
+// A Pointer is a place in a buffer or a linear image, as a kernel argument. Unlike a cu.DevicePtr,
+// a launch checks that it is in range, open and this turn's to use. It owns nothing.
 type Pointer struct {
-	buffer *Buffer
-	offset int
+	source       *resource
+	start        cu.DevicePtr
+	offset, size int
 }
 
 // At returns the place offset bytes into the buffer.
-func (b *Buffer) At(offset int) Pointer { return Pointer{b, offset} }
+func (b *Buffer) At(offset int) Pointer {
+	if b == nil {
+		return Pointer{}
+	}
+	return Pointer{b.resource, b.start, offset, b.desc.Size}
+}
+
+// Ptr returns the address, for a struct argument or another library. It is 0 after Close.
+func (p Pointer) Ptr() cu.DevicePtr {
+	if p.source == nil {
+		return 0
+	}
+	return life.IfOpen(p.source.life, p.start.Add(p.offset))
+}
 
 func (b *Buffer) checkRange(offset, size int) error {
 	return cmp.Or(

@@ -31,6 +31,8 @@ type Options struct {
 type Host struct {
 	// Vulkan must have enabled what [vk.SharingExtensions] describes.
 	Vulkan vk.Host
+	// CUDAContext is a CUcontext on the same GPU, or 0 for the primary one.
+	CUDAContext uintptr
 	// Logger is told when the device fails. It may be nil.
 	Logger *slog.Logger
 }
@@ -105,13 +107,13 @@ func openOn(instance *vk.Instance, cuda []cu.Device, opts Options) (*Device, err
 		if err != nil {
 			return nil, err
 		}
-		return newDevice(vulkan, instance, gpu.CUDA, opts.Logger)
+		return newDevice(vulkan, instance, gpu.CUDA.Open, opts.Logger)
 	}
 	return nil, errs.New(ErrNoDevice, "interop: Options.UUID is %x, but the GPUs that can share are %v", opts.UUID, others)
 }
 
-// Adopt borrows the caller's Vulkan device and takes CUDA's primary context on the same GPU.
-// Close the result before destroying the Vulkan device.
+// Adopt borrows the caller's Vulkan device, and their CUDA context or else the primary one.
+// Close the result before destroying either.
 func Adopt(host Host) (*Device, error) {
 	if err := cmp.Or(fd.Supported(), host.Vulkan.CanShare()); err != nil {
 		return nil, err
@@ -124,7 +126,11 @@ func Adopt(host Host) (*Device, error) {
 	if err != nil {
 		return nil, errors.Join(err, vulkan.Close())
 	}
-	d, err := newDevice(vulkan, vulkan, gpus[0].CUDA, host.Logger)
+	openCUDA := gpus[0].CUDA.Open
+	if host.CUDAContext != 0 {
+		openCUDA = func() (*cu.Context, error) { return gpus[0].CUDA.BorrowContext(host.CUDAContext) }
+	}
+	d, err := newDevice(vulkan, vulkan, openCUDA, host.Logger)
 	if err != nil {
 		return nil, errors.Join(err, vulkan.Close())
 	}
@@ -132,8 +138,8 @@ func Adopt(host Host) (*Device, error) {
 }
 
 // newDevice takes over vulkanRoot, the parent of all on the Vulkan side, if it succeeds.
-func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, device cu.Device, logger *slog.Logger) (*Device, error) {
-	cuda, err := device.Open()
+func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, openCUDA func() (*cu.Context, error), logger *slog.Logger) (*Device, error) {
+	cuda, err := openCUDA()
 	if err != nil {
 		return nil, err
 	}

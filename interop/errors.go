@@ -32,6 +32,9 @@ var (
 	ErrNoDevice = errors.New("no GPU is visible to both Vulkan and CUDA")
 	// ErrTurn means that a turn was used out of order, such as ended twice.
 	ErrTurn = errors.New("turn used out of order")
+	// ErrPeerGone means that the process at the other end of a [Handover] has closed it, died, or
+	// broken the protocol.
+	ErrPeerGone = errors.New("the other process has gone")
 	// ErrNoFrame means that a [Latest] ring's producer has not yet finished a frame.
 	ErrNoFrame = errors.New("interop: no frame yet")
 )

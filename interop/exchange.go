@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
@@ -32,15 +31,15 @@ type exchange struct {
 	changed     waiters
 	err         error // why no more turns are given
 	closeCalled bool
+	peer        *peer // the other process, if there is one
 }
 
 // A stage is one party that takes turns.
 type stage struct {
 	index  int
 	side   Side
-	stream *cu.Stream // for CUDA
-	queue  *life.Node // the stream, as something that a kernel argument's Close waits for
-	only   *slot      // for a transfer, which stands outside the order
+	stream *Stream // for CUDA
+	only   *slot   // for a transfer, which stands outside the order
 }
 
 // open makes a slot of each group of resources. The device must have been entered.
@@ -57,11 +56,11 @@ func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
 	for index, side := range sides {
 		st := &stage{index: index, side: side}
 		if side == CUDA {
-			var err error
-			if st.stream, err = ex.dev.cuda.NewStream(); err != nil {
+			stream, err := ex.dev.cuda.NewStream()
+			if err != nil {
 				return err
 			}
-			st.queue = life.NewQueue(ex.life, "interop: stream", st.stream.Wait, st.stream.Close)
+			st.stream = ex.dev.wrapStream(ex.life, stream)
 		}
 		ex.stages = append(ex.stages, st)
 	}
@@ -73,6 +72,26 @@ func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
 		}
 	}
 	return ex.admit(groups)
+}
+
+// openOver is open for resources that kernels may still be using, or that another hand-over is
+// just letting go.
+func (ex *exchange) openOver(ctx context.Context, groups [][]Resource, sides []Side) error {
+	all := slices.Concat(groups...)
+	for _, r := range all {
+		if _, err := r.shared().settledSlot(ctx); err != nil {
+			return err
+		}
+	}
+	if err := ex.open(groups, sides); err != nil {
+		return err
+	}
+	for _, r := range all {
+		if err := r.shared().life.Idle(ctx); err != nil {
+			return errors.Join(ex.dev.observe(err), ex.close())
+		}
+	}
+	return nil
 }
 
 // admit is the last step of setting up, as from then on closing a resource closes the exchange.
@@ -102,7 +121,7 @@ func (ex *exchange) admit(groups [][]Resource) error {
 			}
 		}
 		layout := func(img *Image) vk.Layout { return img.desc.Layout }
-		s.acquire, s.release = barrierFor(s.members, vk.Acquire, layout), barrierFor(s.members, vk.Release, layout)
+		s.acquire, s.release = barriersFor(s.members, vk.Acquire, layout), barriersFor(s.members, vk.Release, layout)
 	}
 	ex.dev.exchanges[ex] = struct{}{}
 	if ex.dev.failure != nil {
@@ -118,6 +137,9 @@ func (ex *exchange) shut(reason error) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	ex.err = cmp.Or(ex.err, reason)
+	if ex.peer != nil && !errors.Is(reason, ErrClosed) {
+		_ = ex.peer.conn.Close() // which the other process takes for our death
+	}
 	ex.changed.wake()
 }
 
@@ -162,6 +184,9 @@ func (ex *exchange) drain() (failures error) {
 func (ex *exchange) tearDown() error {
 	ex.shut(ex.errClosed())
 	err := ex.drain()
+	if ex.peer != nil {
+		ex.peer.leave()
+	}
 	var doomed []*resource
 	ex.dev.mu.Lock()
 	delete(ex.dev.exchanges, ex)

@@ -107,6 +107,9 @@ var goFormats = map[vk.Format]goFormat{
 
 func (img *Image) goFormat() (goFormat, error) {
 	format, ok := goFormats[img.desc.Format]
+	if img.Slices(0) > 1 {
+		return format, errs.New(ErrNotSupported, "interop: %s has %d slices or layers, and a Go image has one; use Read and Write", img.name, img.Slices(0))
+	}
 	if !ok {
 		return format, errs.New(ErrNotSupported, "interop: %s is %v, which no Go image type holds; use Read and Write", img.name, img.desc.Format)
 	}

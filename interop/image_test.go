@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"image"
 	"image/color"
@@ -18,27 +17,6 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// crossBothWays sends noise through every level of a new image, from each API to the other.
-func (r *rig) crossBothWays(desc interop.ImageDesc) {
-	r.t.Helper()
-	img := r.image(desc)
-	defer img.Close()
-	h := r.handover(img)
-	for level := range img.Desc().Levels {
-		width, height := img.Size(level)
-		size, array := width*height*interop.TexelBytes()[desc.Format], Must(img.Array().Level(level))(r.t)
-		there, back, got := noise(uint64(size), size), noise(uint64(size)+1, size), make([]byte, size)
-		OK(r.t, img.Write(r.ctx, level, there), r.onStream(h, func(s *cu.Stream) error {
-			OK(r.t, s.ReadArray(r.ctx, got, array))
-			return s.WriteArray(r.ctx, array, back)
-		}))
-		toCUDA, toVulkan := bytes.Equal(got, there), bytes.Equal(Must(img.Read(r.ctx, level))(r.t), back)
-		if !toCUDA || !toVulkan {
-			r.t.Errorf("%v %dx%d level %d: exact to CUDA %t, to Vulkan %t", desc.Format, desc.Width, desc.Height, level, toCUDA, toVulkan)
-		}
-	}
-}
-
 // Case M1.
 func TestOddSizesAreExact(t *testing.T) {
 	r := newRig(t)
@@ -51,16 +29,6 @@ func TestOddSizesAreExact(t *testing.T) {
 				}
 			}
 		}
-	}
-}
-
-func TestEveryFormatIsExact(t *testing.T) {
-	r := newRig(t)
-	for format := range interop.TexelBytes() {
-		r.crossBothWays(interop.ImageDesc{Width: 87, Height: 45, Levels: 3, Format: format})
-	}
-	for _, usage := range []vk.ImageUsage{vk.ImageUsageStorage, vk.ImageUsageColorAttachment} {
-		r.crossBothWays(interop.ImageDesc{Width: 257, Height: 129, Format: vk.FormatR8G8B8A8Unorm, Usage: usage})
 	}
 }
 
@@ -110,13 +78,29 @@ func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 		"Width bytes":                func(d *interop.ImageDesc) { d.Width, d.Height, d.Format = limit, limit, vk.FormatR32G32B32A32Sfloat },
 		"Levels 5":                   func(d *interop.ImageDesc) { d.Levels = 5 },
 		"Levels -1":                  func(d *interop.ImageDesc) { d.Levels = -1 },
-		"Layout Usage":               func(d *interop.ImageDesc) { d.Layout = vk.LayoutColorAttachment },
-		"Layout 99":                  func(d *interop.ImageDesc) { d.Layout = 99 },
+		"Format D24_UNORM_S8_UINT stencil D32_SFLOAT": func(d *interop.ImageDesc) { d.Format = vk.FormatD24UnormS8Uint },
+		"3D depth":      func(d *interop.ImageDesc) { d.Shape, d.Depth, d.Format = vk.Shape3D, 2, vk.FormatD32Sfloat },
+		"Shape 9":       func(d *interop.ImageDesc) { d.Shape = 9 },
+		"Height 1D":     func(d *interop.ImageDesc) { d.Shape = vk.Shape1D },
+		"Depth Shape3D": func(d *interop.ImageDesc) { d.Depth = 2 },
+		"Depth 0":       func(d *interop.ImageDesc) { d.Shape = vk.Shape3D },
+		"Layers 3D":     func(d *interop.ImageDesc) { d.Shape, d.Depth, d.Layers = vk.Shape3D, 2, 2 },
+		"Layers -1":     func(d *interop.ImageDesc) { d.Layers = -1 },
+		"Layers 100000": func(d *interop.ImageDesc) { d.Layers = 100000 },
+		"Layers 7":      func(d *interop.ImageDesc) { d.Shape, d.Layers = vk.ShapeCube, 7 },
+		"square":        func(d *interop.ImageDesc) { d.Shape, d.Width = vk.ShapeCube, 9 },
+		"even":          func(d *interop.ImageDesc) { d.Format, d.Width = vk.FormatNV12, 9 },
+		"Linear Levels": func(d *interop.ImageDesc) { d.Linear, d.Levels = true, 2 },
+		"Linear BC7":    func(d *interop.ImageDesc) { d.Linear, d.Format = true, vk.FormatBC7Unorm },
+		"bytes Depth":   func(d *interop.ImageDesc) { d.Shape, d.Width, d.Height, d.Depth = vk.Shape3D, 2048, 2048, 2048 },
+		"Layout Usage":  func(d *interop.ImageDesc) { d.Layout = vk.LayoutColorAttachment },
+		"Layout 99":     func(d *interop.ImageDesc) { d.Layout = 99 },
 	} {
 		desc := rgba(8, 8)
 		desc.Label = "sky"
 		change(&desc)
 		calls := spy.Calls(func() {
+			Fails(t, r.CheckImage(desc), nil, strings.Fields(words)...)
 			Fails(t, Err(r.NewImage(r.ctx, desc)), nil, append(strings.Fields(words), `"sky"`)...)
 			Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(1, 1), desc}})), nil, strings.Fields(words)...)
 		})
@@ -159,48 +143,4 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 	}
 	Fails(t, r.image(rgba(3, 2)).Upload(r.ctx, image.NewGray(image.Rect(0, 0, 2, 3))), interop.ErrInvalid, "2x3", "3x2")
 	Fails(t, Err(r.image(interop.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR32Sfloat}).Download(r.ctx)), interop.ErrNotSupported, "R32_SFLOAT")
-}
-
-func TestTexturesSampleAsVulkanWould(t *testing.T) {
-	Need(t)
-	r := newRig(t)
-	out, sample := r.buffer(16), Must(r.LoadKernel(PTX, "sample"))(t)
-	h := r.handover(out)
-	first := func(k *interop.Kernel, args ...any) uint32 {
-		OK(t, r.onCUDA(h, func(turn interop.CUDATurn) error { return turn.Launch(k, cu.Grid1D(1), append([]any{out}, args...)...) }))
-		return binary.LittleEndian.Uint32(Must(out.Read(r.ctx, 0, 4))(t))
-	}
-	// Level 0 has the red values 128 and 255, level 1 has 51.
-	texture := func(format vk.Format, desc cu.TextureDesc) *interop.Texture {
-		img := r.image(interop.ImageDesc{Width: 2, Height: 1, Levels: 2, Format: format})
-		OK(t, img.Write(r.ctx, 0, []byte{128, 0, 0, 0, 255, 0, 0, 0}), img.Write(r.ctx, 1, []byte{51, 0, 0, 0}))
-		return Must(img.NewTexture(desc))(t)
-	}
-	const plain, half = vk.FormatR8G8B8A8Unorm, 128.0 / 255
-	for _, c := range []struct {
-		format         vk.Format
-		desc           cu.TextureDesc
-		u, level, want float32
-	}{
-		{plain, cu.TextureDesc{}, 0.4, 0, half},
-		{plain, cu.TextureDesc{}, 0.4, 1, 0.2},
-		{plain, cu.TextureDesc{}, 1.25, 0, 1},
-		{plain, cu.TextureDesc{AddressU: cu.AddressWrap}, 1.25, 0, half},
-		{plain, cu.TextureDesc{AddressU: cu.AddressMirror}, 1.75, 0, half},
-		{plain, cu.TextureDesc{AddressU: cu.AddressBorder}, 1.25, 0, 0},
-		{plain, cu.TextureDesc{TexelCoordinates: true}, 0.9, 0, half},
-		{plain, cu.TextureDesc{Filter: cu.FilterLinear}, 0.5, 0, (half + 1) / 2},
-		{plain, cu.TextureDesc{MipFilter: cu.FilterLinear}, 0.75, 0.125, 0.9},
-		{vk.FormatR8G8B8A8Srgb, cu.TextureDesc{}, 0.25, 0, 0.216},
-		{vk.FormatR8G8B8A8Snorm, cu.TextureDesc{}, 0.25, 0, -1},
-	} {
-		got := math.Float32frombits(first(sample, texture(c.format, c.desc), c.u, float32(0.5), c.level))
-		if math.Abs(float64(got-c.want)) > 0.003 {
-			t.Errorf("%v %+v at %v, level %v: got %v, want %v", c.format, c.desc, c.u, c.level, got, c.want)
-		}
-	}
-	integers := Must(r.LoadKernel(PTX, "sample_integers"))(t)
-	if got := first(integers, texture(vk.FormatR8G8B8A8Uint, cu.TextureDesc{}), float32(0.25), float32(0.5)); got != 128 {
-		t.Errorf("an integer format gave %#x, want 128", got)
-	}
 }

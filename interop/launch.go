@@ -27,7 +27,7 @@ func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
 	}
 	k.dev.launching.RLock()
 	defer k.dev.launching.RUnlock()
-	packer := kernelarg.Start(k.params, t.stage.queue)
+	packer := kernelarg.Start(k.params, t.stream.life)
 	defer packer.Done()
 	if err := packer.Hold(k.life); err != nil {
 		return err
@@ -37,7 +37,7 @@ func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
 			return kernelarg.Refuse(k.cuda.Name(), i, err)
 		}
 	}
-	return t.during(func() error { return t.stage.stream.LaunchPacked(k.cuda, grid, packer.Bytes) })
+	return t.during(func() error { return t.stream.cuda.LaunchPacked(k.cuda, grid, packer.Bytes) })
 }
 
 // pack copies fields out of arg and keeps no pointer that it holds directly, so that the
@@ -65,15 +65,15 @@ func (t CUDATurn) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any)
 		if arg == nil {
 			return errNilArgument
 		}
-		source, handle = arg.resource, uint64(arg.memory.Ptr())
+		source, handle = arg.resource, uint64(arg.start)
 	case Pointer:
-		if arg.buffer == nil {
+		if arg.source == nil {
 			return errNilArgument
 		}
-		if err := errs.Range("the offset into the buffer", arg.offset, 0, arg.buffer.desc.Size); err != nil {
+		if err := errs.Range("the offset into the buffer", arg.offset, 0, arg.size); err != nil {
 			return err
 		}
-		source, handle = arg.buffer.resource, uint64(arg.buffer.Ptr().Add(arg.offset))
+		source, handle = arg.source, uint64(arg.start.Add(arg.offset))
 	case *Image:
 		return errors.New("a kernel cannot take an image; pass its Surface or a Texture")
 	case *cu.Memory, *cu.Surface, *cu.Texture:

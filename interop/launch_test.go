@@ -16,7 +16,7 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 	desc := rgba(4, 4)
 	desc.Label = "gone"
 	img, closed, elsewhere, buffer := r.image(rgba(4, 4)), r.image(desc), r.image(rgba(4, 4)), r.buffer(4)
-	texture, unloaded := Must(closed.NewTexture(cu.TextureDesc{}))(t), Must(r.LoadKernel(PTX, "count"))(t)
+	texture, unloaded := Must(closed.NewTexture(cu.TextureDesc{}, interop.View{}))(t), Must(r.LoadKernel(PTX, "count"))(t)
 	r.handover(elsewhere)
 	OK(t, closed.Close(), unloaded.Close())
 	turn := Must(r.handover(img).BeginCUDA(r.ctx))(t)

@@ -47,7 +47,7 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 		"Adopt":    func() (io.Closer, error) { return interop.Adopt(interop.Host{Vulkan: r.Vulkan().Host()}) },
 		"Image":    func() (io.Closer, error) { return r.NewImage(ctx, desc) },
 		"Buffer":   func() (io.Closer, error) { return r.NewBuffer(ctx, buffer) },
-		"Texture":  func() (io.Closer, error) { return img.NewTexture(cu.TextureDesc{}) },
+		"Texture":  func() (io.Closer, error) { return img.NewTexture(cu.TextureDesc{}, interop.View{}) },
 		"Kernel":   func() (io.Closer, error) { return r.LoadKernel(otherPTX, "pattern") },
 		"Handover": func() (io.Closer, error) { return r.NewHandover(ctx, img) },
 		"Ring": func() (io.Closer, error) {
@@ -232,9 +232,39 @@ func TestUseAfterDeviceClose(t *testing.T) {
 	OK(t, r.paint(turn, 2, 50*time.Millisecond), r.Close(), r.Close(), img.Close(), ring.Close())
 	for _, err := range []error{
 		turn.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{1}}, reader.turn), Err(ring.BeginCUDA(r.ctx)),
-		Err(img.Download(r.ctx)), Err(img.NewTexture(cu.TextureDesc{})), Err(r.NewImage(r.ctx, rgba(1, 1))),
+		Err(img.Download(r.ctx)), Err(img.NewTexture(cu.TextureDesc{}, interop.View{})), Err(r.NewImage(r.ctx, rgba(1, 1))),
 		Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 1})), Err(r.LoadKernel(PTX, "pattern")), Err(r.NewHandover(r.ctx, img)),
 	} {
 		Fails(t, err, interop.ErrClosed)
 	}
+}
+
+// Case L6. The GPU is filled with plain allocations, as a neighbour would fill it.
+func TestFullGPU(t *testing.T) {
+	Need(t)
+	r := newRig(t)
+	var plain []*cu.Memory
+	for size := 1 << 30; size >= 64<<20; {
+		memory, err := r.CUDA().NewMemory(size)
+		if err != nil {
+			Fails(t, err, interop.ErrOutOfMemory)
+			size /= 2
+			continue
+		}
+		plain = append(plain, memory)
+	}
+	const size = 256 << 20
+	constructors := []func() error{
+		func() error { return Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: size})) },
+		func() error { return Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: size, Allocator: interop.CUDA})) },
+		func() error { return Err(r.NewImage(r.ctx, rgba(8192, size/4/8192))) },
+	}
+	for _, construct := range constructors {
+		Fails(t, construct(), interop.ErrOutOfMemory)
+	}
+	OK(t, plain[0].Close())
+	for _, construct := range constructors {
+		OK(t, construct())
+	}
+	r.crossBothWays(rgba(100, 100))
 }

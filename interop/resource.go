@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -19,10 +21,12 @@ type Resource interface {
 
 // resource is what images and buffers have in common.
 type resource struct {
-	dev      *Device
-	life     *life.Node
-	name     string
-	external *cu.ExternalMemory // the parent of all on the CUDA side
+	dev    *Device
+	life   *life.Node
+	name   string
+	at     Place
+	arrays []*cu.MipmappedArray
+	origin
 	// placing holds a token while a transfer finds the resource a hand-over.
 	placing chan struct{}
 
@@ -31,10 +35,13 @@ type resource struct {
 	closed bool  // if set while in a hand-over, that destroys the resource when it ends
 }
 
-// exportable is a vk.Image or a vk.Buffer.
-type exportable interface {
-	io.Closer
-	Export() (vk.ExportedMemory, error)
+// origin is what may differ about a resource that the library did not allocate.
+type origin struct {
+	// resting says that it already is as it rests between turns; otherwise layout is its layout.
+	resting bool
+	layout  vk.Layout
+	// The rest is of the caller's own VkBuffer or VkImage.
+	concurrent, unreadable, unwritable bool
 }
 
 func describe(kind, label string) string {
@@ -44,19 +51,30 @@ func describe(kind, label string) string {
 	return fmt.Sprintf("%s %q", kind, label)
 }
 
-// share imports the memory of a Vulkan resource, which it takes over even if it fails.
-func (d *Device) share(name string, vulkan exportable) (*resource, error) {
-	exported, err := vulkan.Export()
-	if err != nil {
-		return nil, errors.Join(err, vulkan.Close())
+// blame says which object an error is about.
+func blame(name string, err error) error {
+	if err == nil {
+		return nil
 	}
-	defer exported.File.Close()
-	external, err := d.cuda.ImportMemory(cu.ExternalMemoryDesc{File: exported.File, Size: exported.Size, Dedicated: exported.Dedicated})
-	if err != nil {
-		return nil, errors.Join(err, vulkan.Close())
+	return fmt.Errorf("interop: %s: %w", name, err)
+}
+
+// newResource takes over a vk.Buffer or vk.Image, even if it fails. The result has been entered,
+// as closing its block could close it at any moment; build leaves it.
+func (d *Device) newResource(name string, vulkan io.Closer, at Place) (*resource, error) {
+	r := &resource{dev: d, name: name, at: at, placing: make(chan struct{}, 1)}
+	r.life = life.New(d.life, name, func() (err error) {
+		for _, array := range r.arrays {
+			err = errors.Join(err, array.Close())
+		}
+		return errors.Join(err, vulkan.Close(), at.Block.leave(r))
+	})
+	_ = r.life.Enter() // nobody else has it yet
+	if err := at.Block.join(r); err != nil {
+		r.life.Leave()
+		return nil, errors.Join(err, r.life.Close())
 	}
-	release := func() error { return errors.Join(external.Close(), vulkan.Close()) }
-	return &resource{dev: d, life: life.New(d.life, name, release), name: name, external: external, placing: make(chan struct{}, 1)}, nil
+	return r, nil
 }
 
 // Close waits for the GPU's work on the resource and frees it. If it is in a [Handover] or a
@@ -98,6 +116,10 @@ func build[T any](ctx context.Context, d *Device, create func(keep func(Resource
 		var made []Resource
 		result, err = create(func(r Resource) {
 			made, j.products = append(made, r), append(j.products, r.Close)
+			j.tools = append(j.tools, func() error {
+				r.shared().life.Leave()
+				return nil
+			})
 		})
 		if err != nil {
 			return err
@@ -123,28 +145,33 @@ func (j *job) releaseToCUDA(resources []Resource) error {
 	if err != nil {
 		return err
 	}
-	barrier := barrierFor(resources, vk.Release, func(*Image) vk.Layout { return vk.LayoutUndefined })
-	if err := errors.Join(vulkan.Barrier(cmd.Handle(), barrier), cmd.End()); err != nil {
+	arriving := slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.shared().resting })
+	release := barriersFor(arriving, vk.Release, func(img *Image) vk.Layout { return img.layout })
+	if err := errors.Join(release.record(vulkan, cmd.Handle()), cmd.End()); err != nil {
 		return err
 	}
 	j.timeline, j.value = done, 1
 	return vulkan.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}, Signals: []vk.Point{done.At(1)}})
 }
 
-// barrierFor moves resources between their resting state and Vulkan's layout for them.
-func barrierFor(resources []Resource, ownership vk.Ownership, layout func(*Image) vk.Layout) vk.Barrier {
-	barrier := vk.Barrier{Ownership: ownership}
-	for _, r := range resources {
-		switch r := r.(type) {
-		case *Buffer:
-			barrier.Buffers = append(barrier.Buffers, r.Vulkan())
-		case *Image:
-			transition := vk.Transition{Image: r.Vulkan(), From: vk.LayoutGeneral, To: layout(r)}
-			if ownership == vk.Release {
-				transition.From, transition.To = transition.To, transition.From
-			}
-			barrier.Images = append(barrier.Images, transition)
+// checkResources refuses what is not a resource, and returns each plane as its whole image.
+func checkResources(resources []Resource) ([]Resource, error) {
+	if len(resources) == 0 {
+		return nil, errs.Invalid("interop: a hand-over needs at least one resource")
+	}
+	checked := slices.Clone(resources)
+	for i, r := range resources {
+		switch r.(type) {
+		case *Image, *Buffer:
+		default:
+			return nil, errs.Invalid("interop: a resource must be an *Image or a *Buffer, not %T", r)
+		}
+		if r.shared() == nil {
+			return nil, errs.Invalid("interop: a resource is nil")
+		}
+		if img, ok := r.(*Image); ok {
+			checked[i] = img.whole
 		}
 	}
-	return barrier
+	return checked, nil
 }

@@ -19,9 +19,9 @@ const hang = 20 * time.Second
 // A rig is a validated device with the test kernels.
 type rig struct {
 	*interop.Device
-	t                  testing.TB
-	ctx                context.Context
-	pattern, increment *interop.Kernel
+	t                         testing.TB
+	ctx                       context.Context
+	pattern, increment, store *interop.Kernel
 }
 
 func newRig(tb testing.TB) *rig {
@@ -39,7 +39,7 @@ func openRig(tb testing.TB) *rig {
 func rigOn(tb testing.TB, dev *interop.Device) *rig {
 	tb.Helper()
 	tb.Cleanup(func() { OK(tb, Start(tb, dev.Close)(hang)) })
-	return &rig{dev, tb, tb.Context(), Must(dev.LoadKernel(PTX, "pattern"))(tb), Must(dev.LoadKernel(PTX, "increment"))(tb)}
+	return &rig{dev, tb, tb.Context(), Must(dev.LoadKernel(PTX, "pattern"))(tb), Must(dev.LoadKernel(PTX, "increment"))(tb), Must(dev.LoadKernel(PTX, "store"))(tb)}
 }
 
 func rgba(width, height int) interop.ImageDesc {
@@ -66,11 +66,14 @@ func (r *rig) ring(depth int, mode interop.Mode, image interop.ImageDesc) *inter
 	return Must(r.NewRing(r.ctx, interop.RingDesc{Depth: depth, Mode: mode, Images: []interop.ImageDesc{image}}))(r.t)
 }
 
-// A source is a Handover, a Ring or a Stage.
-type source interface {
-	BeginCUDA(context.Context) (interop.CUDATurn, error)
-	BeginVulkan(context.Context, vk.CommandBufferHandle) (interop.VulkanTurn, error)
+// in returns the rig for a subtest.
+func (r *rig) in(tb testing.TB) *rig {
+	sub := *r
+	sub.t, sub.ctx = tb, tb.Context()
+	return &sub
 }
+
+type source = interop.Source
 
 // onCUDA runs f in a turn of CUDA's.
 func (r *rig) onCUDA(from source, f func(interop.CUDATurn) error) error {
@@ -99,6 +102,32 @@ func (r *rig) paint(turn interop.CUDATurn, frame uint64, pause time.Duration) er
 // produce paints a ring's next frame with its sequence number.
 func (r *rig) produce(from source, pause time.Duration) error {
 	return r.onCUDA(from, func(turn interop.CUDATurn) error { return r.paint(turn, turn.Sequence(), pause) })
+}
+
+// recording returns a command buffer that is recording.
+func (r *rig) recording(of *vk.Device) *vk.CommandBuffer {
+	commands := Must(of.NewCommandBuffer())(r.t)
+	OK(r.t, commands.Begin())
+	return commands
+}
+
+// onVulkan records a turn of Vulkan's, and waits for it.
+func (r *rig) onVulkan(from source, record func(vk.CommandBufferHandle)) {
+	r.t.Helper()
+	commands := r.recording(r.Vulkan())
+	cmd := commands.Handle()
+	turn := Must(from.BeginVulkan(r.ctx, cmd))(r.t)
+	defer turn.Abandon()
+	record(cmd)
+	OK(r.t, turn.Release(cmd), commands.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn), turn.Wait(r.ctx), commands.Close())
+}
+
+// fromCUDA reads linear memory in a turn of CUDA's.
+func (r *rig) fromCUDA(from source, ptr cu.DevicePtr, size int) []byte {
+	r.t.Helper()
+	data := make([]byte, size)
+	OK(r.t, r.onStream(from, func(s *cu.Stream) error { return s.Read(r.ctx, data, ptr) }))
+	return data
 }
 
 // A reader copies a frame to the host in a Vulkan turn, as a renderer would sample it.

@@ -55,6 +55,9 @@ type RingDesc struct {
 	// Images and Buffers describe the resources that each slot has.
 	Images  []ImageDesc
 	Buffers []BufferDesc
+	// Slots gives each slot's resources in place of Depth, Images and Buffers. They must be in no
+	// other hand-over, and stay the caller's to close.
+	Slots [][]Resource
 	// Stages lists the 2 to 8 turns that each frame goes through; nil means CUDA, then Vulkan.
 	Stages []Side
 	Mode   Mode
@@ -68,16 +71,19 @@ type RingDesc struct {
 // for the GPU, when that is two laps behind.
 type Ring struct{ ex *exchange }
 
-// NewRing makes a ring and its resources, which it owns. It waits for one small submission to
-// the Vulkan queue.
+// NewRing makes a ring. It owns the resources that it makes, and for those it waits for one small
+// submission to the Vulkan queue.
 func (d *Device) NewRing(ctx context.Context, desc RingDesc) (*Ring, error) {
-	desc.Depth = cmp.Or(desc.Depth, 3)
+	desc.Depth = cmp.Or(desc.Depth, len(desc.Slots), 3)
 	desc.Images, desc.Buffers, desc.Stages = slices.Clone(desc.Images), slices.Clone(desc.Buffers), slices.Clone(desc.Stages)
 	if len(desc.Stages) == 0 {
 		desc.Stages = []Side{CUDA, Vulkan}
 	}
 	if err := d.checkRing(desc); err != nil {
 		return nil, err
+	}
+	if len(desc.Slots) > 0 {
+		return d.ringOver(ctx, desc)
 	}
 	return build(ctx, d, func(keep func(Resource)) (*Ring, error) { return d.newRing(desc, keep) })
 }
@@ -95,14 +101,16 @@ func (d *Device) checkRing(desc RingDesc) error {
 		return errs.Invalid("interop: RingDesc.Stages is %v; each must be CUDA or Vulkan", desc.Stages)
 	case desc.Mode == Latest && (desc.Depth < 3 || len(desc.Stages) != 2):
 		return errs.Invalid("interop: Latest needs a RingDesc.Depth of 3 or more and 2 Stages, not %d and %d", desc.Depth, len(desc.Stages))
-	case len(desc.Images)+len(desc.Buffers) == 0:
-		return errs.Invalid("interop: RingDesc has no Images and no Buffers")
+	case len(desc.Slots) > 0 && (desc.Depth != len(desc.Slots) || len(desc.Images)+len(desc.Buffers) > 0):
+		return errs.Invalid("interop: with RingDesc.Slots, leave out Depth, Images and Buffers")
+	case len(desc.Images)+len(desc.Buffers)+len(desc.Slots) == 0:
+		return errs.Invalid("interop: RingDesc has no Images, no Buffers and no Slots")
 	}
 	for _, image := range desc.Images {
-		err = errors.Join(err, d.checkImage(image))
+		err = errors.Join(err, d.CheckImage(image))
 	}
 	for _, buffer := range desc.Buffers {
-		err = errors.Join(err, d.checkBuffer(buffer))
+		err = errors.Join(err, d.CheckBuffer(buffer))
 	}
 	return err
 }
@@ -125,12 +133,34 @@ func (d *Device) newRing(desc RingDesc, keep func(Resource)) (*Ring, error) {
 			}
 		}
 	}
-	var o order = &inOrder{done: make([]uint64, len(desc.Stages))}
-	if desc.Mode == Latest {
-		o = &latest{frames: make([]frame, desc.Depth)}
-	}
-	ex := &exchange{dev: d, name: "ring", order: o, ownsMembers: true}
+	ex := desc.exchange(d)
+	ex.ownsMembers = true
 	return &Ring{ex}, ex.open(groups, desc.Stages)
+}
+
+func (d *Device) ringOver(ctx context.Context, desc RingDesc) (_ *Ring, err error) {
+	groups := make([][]Resource, len(desc.Slots))
+	for i, resources := range desc.Slots {
+		if groups[i], err = checkResources(resources); err != nil {
+			return nil, fmt.Errorf("%w (RingDesc.Slots[%d])", err, i)
+		}
+	}
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.life.Leave()
+	ex := desc.exchange(d)
+	if err := ex.openOver(ctx, groups, desc.Stages); err != nil {
+		return nil, err
+	}
+	return &Ring{ex}, nil
+}
+
+func (desc RingDesc) exchange(d *Device) *exchange {
+	if desc.Mode == Latest {
+		return &exchange{dev: d, name: "ring", order: &latest{frames: make([]frame, desc.Depth)}}
+	}
+	return &exchange{dev: d, name: "ring", order: &inOrder{done: make([]uint64, len(desc.Stages))}}
 }
 
 // Depth returns the number of slots.
@@ -144,25 +174,17 @@ func (r *Ring) Buffer(slot, i int) *Buffer { return turn{slot: element(r.ex.slot
 
 // BeginCUDA starts the next turn of the ring's one CUDA stage.
 func (r *Ring) BeginCUDA(ctx context.Context) (CUDATurn, error) {
-	index, err := r.onlyStage(CUDA)
-	if err != nil {
-		return CUDATurn{}, err
-	}
-	return r.Stage(index).BeginCUDA(ctx)
+	return beginCUDA(ctx, r, nil)
 }
 
 // BeginVulkan starts the next turn of the ring's one Vulkan stage, and records its first barriers
 // in cmd, which must be recording and outside any render pass.
 func (r *Ring) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
-	index, err := r.onlyStage(Vulkan)
-	if err != nil {
-		return VulkanTurn{}, err
-	}
-	return r.Stage(index).BeginVulkan(ctx, cmd)
+	return beginVulkan(ctx, r, nil, cmd)
 }
 
-func (r *Ring) onlyStage(side Side) (index int, err error) {
-	count := 0
+func (r *Ring) next(side Side) (*exchange, *stage, error) {
+	count, index := 0, 0
 	for _, st := range r.ex.stages {
 		if st.side == side {
 			index = st.index
@@ -170,47 +192,11 @@ func (r *Ring) onlyStage(side Side) (index int, err error) {
 		}
 	}
 	if count != 1 {
-		return 0, errs.Invalid("interop: the ring has %d %v stages; pick one with Ring.Stage", count, side)
+		return nil, nil, errs.Invalid("interop: the ring has %d %v stages; pick one with Ring.Stage", count, side)
 	}
-	return index, nil
+	return r.ex, r.ex.stages[index], nil
 }
 
-// Close waits for the submitted turns and frees the ring and its resources. Blocked calls and
-// open turns get [ErrClosed]; while a Vulkan turn is open, what it records on stays valid.
+// Close waits for the submitted turns and frees the ring and the resources that it made. Blocked
+// calls and open turns get [ErrClosed]; while a Vulkan turn is open, what it records on stays valid.
 func (r *Ring) Close() error { return r.ex.close() }
-
-// A Stage is one of a ring's stages, for rings in which a side has several. It owns nothing.
-type Stage struct {
-	ex    *exchange
-	index int
-}
-
-// Stage returns the stage at an index of [RingDesc.Stages].
-func (r *Ring) Stage(index int) Stage { return Stage{r.ex, index} }
-
-// BeginCUDA is [Ring.BeginCUDA] for this stage.
-func (s Stage) BeginCUDA(ctx context.Context) (CUDATurn, error) {
-	st, err := s.of(CUDA)
-	if err != nil {
-		return CUDATurn{}, err
-	}
-	return s.ex.beginCUDA(ctx, st)
-}
-
-// BeginVulkan is [Ring.BeginVulkan] for this stage.
-func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
-	st, err := s.of(Vulkan)
-	if err != nil {
-		return VulkanTurn{}, err
-	}
-	return s.ex.beginVulkan(ctx, st, cmd)
-}
-
-func (s Stage) of(side Side) (*stage, error) {
-	if s.ex != nil {
-		if st := element(s.ex.stages, s.index); st != nil && st.side == side {
-			return st, nil
-		}
-	}
-	return nil, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
-}

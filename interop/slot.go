@@ -19,7 +19,7 @@ type slot struct {
 	members          []Resource
 	images           []*Image
 	buffers          []*Buffer
-	acquire, release vk.Barrier
+	acquire, release barriers
 	timeline         *vk.Timeline
 	semaphore        *cu.Semaphore
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -13,6 +14,12 @@ type copier func(cmd vk.CommandBufferHandle, staging vk.BufferOffset) error
 // transfer stages upload, runs the copy in a Vulkan turn, and returns the first readSize staged bytes.
 func transfer(ctx context.Context, r Resource, upload []byte, readSize int, record copier) (read []byte, err error) {
 	d := r.shared().dev
+	switch shared := r.shared(); {
+	case readSize > 0 && shared.unreadable:
+		return nil, errs.Invalid("interop: %s cannot be read through Vulkan, as its Usage lacks TransferSrc", shared.name)
+	case readSize == 0 && shared.unwritable:
+		return nil, errs.Invalid("interop: %s cannot be written through Vulkan, as its Usage lacks TransferDst", shared.name)
+	}
 	var staging *vk.Buffer
 	err = d.runJob(ctx, func(j *job) (err error) {
 		if staging, err = d.vulkan.NewBuffer(vk.BufferDesc{Size: max(len(upload), readSize), Memory: vk.MemoryHost}); err != nil {
@@ -47,8 +54,9 @@ func (j *job) slotOf(ctx context.Context, r Resource) (*slot, error) {
 	if s, err := shared.settledSlot(ctx); s != nil || err != nil {
 		return s, err
 	}
-	ex, err := j.dev.newHandover(ctx, []Resource{r}, true)
-	if err != nil {
+	ex := j.dev.newHandover()
+	ex.temporary = true
+	if err := ex.openOver(ctx, [][]Resource{{r}}, handoverSides); err != nil {
 		return nil, err
 	}
 	j.tools = append(j.tools, ex.close)
@@ -65,15 +73,15 @@ func (j *job) submitCopy(ctx context.Context, s *slot, record func(vk.CommandBuf
 	if err != nil {
 		return err
 	}
-	d, turn := j.dev, VulkanTurn{claimed}
+	d, turn := j.dev, VulkanTurn{claimed, j.dev.vulkan}
 	defer turn.Abandon()
 	general := func(*Image) vk.Layout { return vk.LayoutGeneral }
 	err = s.ex.whileOpen(func() error {
 		return errors.Join(
-			d.vulkan.Barrier(cmd.Handle(), barrierFor(s.members, vk.Acquire, general)),
+			barriersFor(s.members, vk.Acquire, general).record(d.vulkan, cmd.Handle()),
 			record(cmd.Handle()),
 			d.vulkan.Barrier(cmd.Handle(), vk.Barrier{}),
-			turn.release(cmd.Handle(), barrierFor(s.members, vk.Release, general)),
+			turn.release(cmd.Handle(), barriersFor(s.members, vk.Release, general)),
 			cmd.End(),
 		)
 	})

@@ -57,7 +57,9 @@ func (ex *exchange) claimLocked(ctx context.Context, st *stage) (turn, error) {
 		}
 		switch s := next.slot; {
 		case err != nil:
-		case s == nil || s.holder != nil:
+		case ex.peer != nil && ex.peer.away && ex.peer.left:
+			err = errPeerLeft
+		case s == nil || s.holder != nil || ex.peer != nil && ex.peer.away:
 			err = ex.changed.wait(ctx, &ex.mu)
 		case s.completed < next.after:
 			err = s.await(ctx, next.after, func() error { return ex.err })

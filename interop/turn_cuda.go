@@ -5,22 +5,34 @@ import (
 	"context"
 
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
 )
 
 // A CUDATurn is CUDA's hold on a hand-over's resources. Its work runs in one stream, after the
 // turn before. Finish it with End or Abandon.
-type CUDATurn struct{ turn }
+type CUDATurn struct {
+	turn
+	stream *Stream
+}
 
-func (ex *exchange) beginCUDA(ctx context.Context, st *stage) (CUDATurn, error) {
+// beginCUDA starts a turn on a stream of the caller's or, if that is nil, on the stage's own.
+func beginCUDA(ctx context.Context, from Source, stream *Stream) (CUDATurn, error) {
+	ex, st, err := from.next(CUDA)
+	if err != nil {
+		return CUDATurn{}, err
+	}
+	if stream = cmp.Or(stream, st.stream); stream.dev != ex.dev {
+		return CUDATurn{}, errs.Invalid("interop: the stream belongs to another device")
+	}
 	t, err := ex.claim(ctx, st)
 	if err != nil {
 		return CUDATurn{}, err
 	}
-	if err := ex.whileOpen(func() error { return st.stream.WaitSemaphore(t.slot.semaphore, t.value-1) }); err != nil {
+	if err := ex.whileOpen(func() error { return stream.cuda.WaitSemaphore(t.slot.semaphore, t.value-1) }); err != nil {
 		t.leave(endDropped)
 		return CUDATurn{}, err
 	}
-	return CUDATurn{t}, nil
+	return CUDATurn{t, stream}, nil
 }
 
 // during calls f if the turn is open.
@@ -38,7 +50,7 @@ func (t CUDATurn) Do(f func(stream *cu.Stream) error) error {
 	var own error // which says nothing about this device's health
 	err := t.during(func() error {
 		return t.slot.ex.dev.cuda.Do(func() error {
-			own = f(t.stage.stream)
+			own = f(t.stream.cuda)
 			return nil
 		})
 	})
@@ -60,7 +72,7 @@ func (t CUDATurn) end(how ending) error {
 	ex, signalled := t.slot.ex, false
 	if err == nil {
 		err = ex.whileOpen(func() error {
-			if err := t.stage.stream.SignalSemaphore(t.slot.semaphore, t.value); err != nil {
+			if err := t.stream.cuda.SignalSemaphore(t.slot.semaphore, t.value); err != nil {
 				ex.shut(err) // no later turn could wait for this one's work
 				return err
 			}

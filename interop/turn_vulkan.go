@@ -11,23 +11,37 @@ import (
 
 // A VulkanTurn is Vulkan's hold on a hand-over's resources. Record commands, call Release, end
 // the command buffer, and finish with [Device.Submit], Submitted or Abandon.
-type VulkanTurn struct{ turn }
+type VulkanTurn struct {
+	turn
+	via *vk.Device // whose queue family it is recorded for
+}
 
 var errNullCommands = errs.Invalid("interop: the command buffer is null")
 
-func (ex *exchange) beginVulkan(ctx context.Context, st *stage, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
-	if cmd == 0 {
+// beginVulkan starts a turn for a queue of the caller's or, if that is nil, for the device's.
+func beginVulkan(ctx context.Context, from Source, queue *Queue, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
+	ex, st, err := from.next(Vulkan)
+	if err != nil {
+		return VulkanTurn{}, err
+	}
+	via := ex.dev.vulkan
+	switch {
+	case cmd == 0:
 		return VulkanTurn{}, errNullCommands
+	case queue != nil && queue.dev != ex.dev:
+		return VulkanTurn{}, errs.Invalid("interop: the queue belongs to another device")
+	case queue != nil:
+		via = queue.via
 	}
 	t, err := ex.claim(ctx, st)
 	if err != nil {
 		return VulkanTurn{}, err
 	}
-	if err := ex.whileOpen(func() error { return ex.dev.vulkan.Barrier(cmd, t.slot.acquire) }); err != nil {
+	if err := ex.whileOpen(func() error { return t.slot.acquire.record(via, cmd) }); err != nil {
 		t.leave(endDropped)
 		return VulkanTurn{}, err
 	}
-	return VulkanTurn{t}, nil
+	return VulkanTurn{t, via}, nil
 }
 
 // Release records the barriers that give the resources back, outside any render pass. cmd is the
@@ -39,7 +53,7 @@ func (t VulkanTurn) Release(cmd vk.CommandBufferHandle) error {
 	return t.release(cmd, t.slot.release)
 }
 
-func (t VulkanTurn) release(cmd vk.CommandBufferHandle, barrier vk.Barrier) error {
+func (t VulkanTurn) release(cmd vk.CommandBufferHandle, release barriers) error {
 	if cmd == 0 {
 		return errNullCommands
 	}
@@ -50,7 +64,7 @@ func (t VulkanTurn) release(cmd vk.CommandBufferHandle, barrier vk.Barrier) erro
 	if was == phaseReleased {
 		return errReleased
 	}
-	return t.slot.ex.whileOpen(func() error { return t.slot.ex.dev.vulkan.Barrier(cmd, barrier) })
+	return t.slot.ex.whileOpen(func() error { return release.record(t.via, cmd) })
 }
 
 // Abandon ends a turn whose commands will never be submitted, as when the swapchain is out of
@@ -61,8 +75,9 @@ func (t VulkanTurn) Abandon() {
 	}
 }
 
-// Points is for a caller who submits for themselves, to any queue of the device's family. The
-// submission must wait for the one timeline value at all stages, and signal the other.
+// Points is for a caller who submits for themselves, to any queue of the family that the turn
+// was begun for. The submission must wait for the one timeline value at all stages, and signal
+// the other.
 func (t VulkanTurn) Points() (wait, signal vk.Point) {
 	if t.slot == nil {
 		return wait, signal
@@ -97,6 +112,10 @@ var submitCalls = sync.Pool{New: func() any { return new(submitCall) }}
 // turns from any hand-overs and rings. Afterwards the turns are over: if it fails, they have
 // been abandoned. It allocates nothing.
 func (d *Device) Submit(s vk.Submission, turns ...VulkanTurn) error {
+	return d.submit(d.vulkan, s, turns)
+}
+
+func (d *Device) submit(via *vk.Device, s vk.Submission, turns []VulkanTurn) error {
 	call := submitCalls.Get().(*submitCall)
 	call.waits, call.signals = append(call.waits[:0], s.Waits...), append(call.signals[:0], s.Signals...)
 	err := d.failed()
@@ -104,10 +123,10 @@ func (d *Device) Submit(s vk.Submission, turns ...VulkanTurn) error {
 		err = cmp.Or(err, errNoCommands)
 	}
 	for _, t := range turns {
-		err = cmp.Or(err, call.add(d, t))
+		err = cmp.Or(err, call.add(d, via, t))
 	}
 	if err == nil {
-		err = d.observe(d.vulkan.Submit(vk.Submission{Waits: call.waits, Commands: s.Commands, Signals: call.signals, Fence: s.Fence}))
+		err = d.observe(via.Submit(vk.Submission{Waits: call.waits, Commands: s.Commands, Signals: call.signals, Fence: s.Fence}))
 	}
 	how := endPassed
 	if err != nil {
@@ -128,7 +147,7 @@ func (d *Device) Submit(s vk.Submission, turns ...VulkanTurn) error {
 
 var errNoCommands = errs.Invalid("interop: Submission.Commands lacks the command buffer that the turns were recorded in")
 
-func (c *submitCall) add(d *Device, t VulkanTurn) error {
+func (c *submitCall) add(d *Device, via *vk.Device, t VulkanTurn) error {
 	was, err := t.advance(phaseOver)
 	if was == phaseOver {
 		return err
@@ -142,6 +161,8 @@ func (c *submitCall) add(d *Device, t VulkanTurn) error {
 		return errNotReleased
 	case ex.dev != d:
 		return errs.Invalid("interop: the turn belongs to another device")
+	case t.via.QueueFamily() != via.QueueFamily():
+		return errs.Invalid("interop: the turn was begun for queue family %d, but this queue is of family %d", t.via.QueueFamily(), via.QueueFamily())
 	}
 	if err := ex.life.Enter(); err != nil {
 		return err

@@ -20,9 +20,11 @@ const (
 	Release
 )
 
-// A Transition changes the layout of all of a colour image's levels.
+// A Transition changes the layout of a whole image.
 type Transition struct {
-	Image    ImageHandle
+	Image ImageHandle
+	// Format may be 0 for a colour image.
+	Format   Format
 	From, To Layout
 }
 
@@ -32,6 +34,8 @@ type Barrier struct {
 	Ownership Ownership
 	Buffers   []BufferHandle
 	Images    []Transition
+	// Concurrent says that the resources were made with VK_SHARING_MODE_CONCURRENT.
+	Concurrent bool
 }
 
 // barrierCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
@@ -52,7 +56,11 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 		written, used uint32 = vkapi.VK_ACCESS_MEMORY_WRITE_BIT, vkapi.VK_ACCESS_MEMORY_READ_BIT | vkapi.VK_ACCESS_MEMORY_WRITE_BIT
 		from, to      uint32 = vkapi.VK_QUEUE_FAMILY_IGNORED, vkapi.VK_QUEUE_FAMILY_IGNORED
 		later         uint32 = vkapi.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
+		family               = uint32(d.host.QueueFamily)
 	)
+	if barrier.Concurrent {
+		family = vkapi.VK_QUEUE_FAMILY_IGNORED
+	}
 	switch barrier.Ownership {
 	case Keep:
 		later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
@@ -60,9 +68,9 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used | vkapi.VK_ACCESS_HOST_READ_BIT,
 		})
 	case Acquire:
-		from, to, written = vkapi.VK_QUEUE_FAMILY_EXTERNAL, uint32(d.host.QueueFamily), 0
+		from, to, written = vkapi.VK_QUEUE_FAMILY_EXTERNAL, family, 0
 	case Release:
-		from, to, used = uint32(d.host.QueueFamily), vkapi.VK_QUEUE_FAMILY_EXTERNAL, 0
+		from, to, used = family, vkapi.VK_QUEUE_FAMILY_EXTERNAL, 0
 	default:
 		return errs.Range("vk: Barrier.Ownership", int(barrier.Ownership), int(Keep), int(Release))
 	}
@@ -84,7 +92,7 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 			SrcQueueFamilyIndex: from, DstQueueFamilyIndex: to,
 			Image: uintptr(image.Image), OldLayout: uint32(image.From), NewLayout: uint32(image.To),
 			SubresourceRange: vkapi.VkImageSubresourceRange{
-				AspectMask: vkapi.VK_IMAGE_ASPECT_COLOR_BIT, LevelCount: vkapi.VK_REMAINING_MIP_LEVELS, LayerCount: 1,
+				AspectMask: image.Format.aspects(), LevelCount: vkapi.VK_REMAINING_MIP_LEVELS, LayerCount: vkapi.VK_REMAINING_ARRAY_LAYERS,
 			},
 		})
 	}

@@ -13,8 +13,10 @@ import (
 // BufferUsage is a set of VkBufferUsageFlagBits.
 type BufferUsage uint32
 
-// What a buffer may be used as, besides the source and target of copies.
+// What a buffer may be used as. One that this package makes always has the first two.
 const (
+	BufferUsageTransferSrc  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
+	BufferUsageTransferDst  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 	BufferUsageUniformTexel BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
 	BufferUsageStorageTexel BufferUsage = vkapi.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
 	BufferUsageUniform      BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
@@ -23,8 +25,8 @@ const (
 	BufferUsageVertex       BufferUsage = vkapi.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
 	BufferUsageIndirect     BufferUsage = vkapi.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
 
-	bufferUsageCopy  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vkapi.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-	bufferUsageKnown             = BufferUsageIndirect<<1 - 1
+	bufferUsageCopy  = BufferUsageTransferSrc | BufferUsageTransferDst
+	bufferUsageKnown = BufferUsageIndirect<<1 - 1
 )
 
 // BufferDesc describes a buffer.
@@ -34,7 +36,7 @@ type BufferDesc struct {
 	Memory MemoryKind
 }
 
-// A Buffer is a VkBuffer that owns its memory.
+// A Buffer is a VkBuffer that owns its memory, unless it is borrowed.
 type Buffer struct {
 	resource
 	mapped []byte
@@ -52,7 +54,25 @@ func (d *Device) CheckBuffer(desc BufferDesc) error {
 }
 
 // NewBuffer makes a buffer. Its contents are undefined.
-func (d *Device) NewBuffer(desc BufferDesc) (*Buffer, error) {
+func (d *Device) NewBuffer(desc BufferDesc) (*Buffer, error) { return d.newBuffer(desc, nil) }
+
+// ImportBuffer makes a buffer in memory that was exported on this GPU. desc.Memory is ignored.
+func (d *Device) ImportBuffer(desc BufferDesc, in Backing) (*Buffer, error) {
+	desc.Memory = MemoryExportable
+	return d.newBuffer(desc, &in)
+}
+
+// BorrowBuffer wraps a buffer that the caller owns and keeps alive.
+func (d *Device) BorrowBuffer(handle BufferHandle) (*Buffer, error) {
+	b := new(Buffer)
+	if err := b.borrow(d, "buffer", uintptr(handle)); err != nil {
+		return nil, err
+	}
+	b.askNeeds()
+	return b, nil
+}
+
+func (d *Device) newBuffer(desc BufferDesc, in *Backing) (*Buffer, error) {
 	if err := d.CheckBuffer(desc); err != nil {
 		return nil, err
 	}
@@ -66,20 +86,28 @@ func (d *Device) NewBuffer(desc BufferDesc) (*Buffer, error) {
 	}
 	b := &Buffer{resource: resource{kind: desc.Memory}}
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateBuffer(d.handle, &info, nil, handle) }
-	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, func() error { return b.bind(desc.Size) }); err != nil {
+	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, func() error { return b.bind(desc.Size, in) }); err != nil {
 		return nil, err
 	}
 	return b, nil
 }
 
-func (b *Buffer) bind(size int) error {
+func (b *Buffer) askNeeds() {
+	b.needs = askRequirements(func(answer *vkapi.VkMemoryRequirements2) {
+		b.dev.api.VkGetBufferMemoryRequirements2(b.dev.handle, &vkapi.VkBufferMemoryRequirementsInfo2{
+			SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2, Buffer: b.handle,
+		}, answer)
+	})
+}
+
+func (b *Buffer) bind(size int, in *Backing) error {
+	b.askNeeds()
 	d := b.dev
-	var needs vkapi.VkMemoryRequirements
-	d.api.VkGetBufferMemoryRequirements(d.handle, b.handle, &needs)
-	if err := b.allocate(needs, vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}); err != nil {
+	offset, err := b.allocate(vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}, in)
+	if err != nil {
 		return err
 	}
-	if err := check(d.api.VkBindBufferMemory(d.handle, b.handle, b.memory, 0)); err != nil || b.kind != MemoryHost {
+	if err := check(d.api.VkBindBufferMemory(d.handle, b.handle, b.memory, offset)); err != nil || b.kind != MemoryHost {
 		return err
 	}
 	var address unsafe.Pointer

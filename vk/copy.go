@@ -21,27 +21,37 @@ func (b BufferOffset) check() error {
 	return errs.Range("vk: BufferOffset.Offset", b.Offset, 0, math.MaxInt)
 }
 
-// An ImageLevel is one mip level of a colour image, with that level's size and present layout.
+// An ImageLevel is one mip level of an image or of a plane, with its size and present layout.
+// In a buffer its slices or layers follow one another.
 type ImageLevel struct {
-	Image         ImageHandle
-	Layout        Layout
-	Level         int
+	Image  ImageHandle
+	Layout Layout
+	// Format may be 0 for a colour image of one plane.
+	Format        Format
+	Plane, Level  int
 	Width, Height int
+	// For Depth and Layers, 0 means 1.
+	Depth, Layers int
 }
 
 func (l ImageLevel) region(rows BufferOffset) (*vkapi.VkBufferImageCopy, error) {
 	if l.Image == 0 {
 		return nil, errNullResource
 	}
+	if err := l.Format.checkPlane("vk: ImageLevel.Plane", l.Plane); err != nil {
+		return nil, err
+	}
 	region := &vkapi.VkBufferImageCopy{
 		BufferOffset:     uint64(rows.Offset),
-		ImageSubresource: vkapi.VkImageSubresourceLayers{AspectMask: vkapi.VK_IMAGE_ASPECT_COLOR_BIT, MipLevel: uint32(l.Level), LayerCount: 1},
-		ImageExtent:      vkapi.VkExtent3D{Width: uint32(l.Width), Height: uint32(l.Height), Depth: 1},
+		ImageSubresource: vkapi.VkImageSubresourceLayers{AspectMask: l.Format.aspect(l.Plane), MipLevel: uint32(l.Level), LayerCount: uint32(max(l.Layers, 1))},
+		ImageExtent:      vkapi.VkExtent3D{Width: uint32(l.Width), Height: uint32(l.Height), Depth: uint32(max(l.Depth, 1))},
 	}
 	return region, cmp.Or(rows.check(),
 		errs.Range("vk: ImageLevel.Level", l.Level, 0, 31),
 		errs.Range("vk: ImageLevel.Width", l.Width, 1, math.MaxInt32),
-		errs.Range("vk: ImageLevel.Height", l.Height, 1, math.MaxInt32))
+		errs.Range("vk: ImageLevel.Height", l.Height, 1, math.MaxInt32),
+		errs.Range("vk: ImageLevel.Depth", l.Depth, 0, math.MaxInt32),
+		errs.Range("vk: ImageLevel.Layers", l.Layers, 0, math.MaxInt32))
 }
 
 // CopyBuffer records a copy of size bytes.

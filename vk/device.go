@@ -68,7 +68,8 @@ type Device struct {
 	exportAPI   *vkapi.Export
 }
 
-// NewDevice makes a device with one queue and with what sharing needs.
+// NewDevice makes a device with one queue and with what sharing needs. Where the GPU has them, it
+// also enables what sampling shared images takes: BC formats, cube arrays, anisotropy and YCbCr.
 func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 	if err := physical.CanShare(); err != nil {
 		return nil, err
@@ -89,6 +90,7 @@ func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 		SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
 		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
 			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphore: 1,
+			PNext: unsafe.Pointer(i.samplingFeatures(physical)),
 		}),
 		QueueCreateInfoCount: 1,
 		PQueueCreateInfos: &vkapi.VkDeviceQueueCreateInfo{
@@ -115,6 +117,21 @@ func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 		return check(d.api.VkDeviceWaitIdle(handle))
 	}, nil))
 	return d, nil
+}
+
+func (i *Instance) samplingFeatures(physical PhysicalDevice) *vkapi.VkPhysicalDeviceFeatures2 {
+	chain := &vkapi.VkPhysicalDeviceFeatures2{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceSamplerYcbcrConversionFeatures{
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES,
+		}),
+	}
+	i.api.VkGetPhysicalDeviceFeatures2(uintptr(physical.Handle), chain)
+	has := chain.Features
+	chain.Features = vkapi.VkPhysicalDeviceFeatures{
+		TextureCompressionBC: has.TextureCompressionBC, ImageCubeArray: has.ImageCubeArray, SamplerAnisotropy: has.SamplerAnisotropy,
+	}
+	return chain
 }
 
 // Borrow wraps a device that the caller owns and keeps alive. Closing the result closes what
@@ -157,6 +174,9 @@ func (d *Device) Host() Host {
 	host.Extensions = slices.Clone(host.Extensions)
 	return life.IfOpen(d.life, host)
 }
+
+// QueueFamily returns the family of the device's queue.
+func (d *Device) QueueFamily() int { return d.host.QueueFamily }
 
 // Physical describes the GPU.
 func (d *Device) Physical() PhysicalDevice { return d.physical }

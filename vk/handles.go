@@ -12,6 +12,8 @@ type (
 	QueueHandle uintptr
 	// CommandBufferHandle is a VkCommandBuffer.
 	CommandBufferHandle uintptr
+	// MemoryHandle is a VkDeviceMemory.
+	MemoryHandle uint64
 	// BufferHandle is a VkBuffer.
 	BufferHandle uint64
 	// ImageHandle is a VkImage.

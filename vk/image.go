@@ -1,9 +1,6 @@
 package vk
 
 import (
-	"cmp"
-	"fmt"
-	"math/bits"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -12,129 +9,115 @@ import (
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
-// ImageUsage is a set of VkImageUsageFlagBits.
-type ImageUsage uint32
-
-// What an image may be used as, besides the source and target of copies.
-const (
-	ImageUsageSampled         ImageUsage = vkapi.VK_IMAGE_USAGE_SAMPLED_BIT
-	ImageUsageStorage         ImageUsage = vkapi.VK_IMAGE_USAGE_STORAGE_BIT
-	ImageUsageColorAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-
-	imageUsageCopy  ImageUsage = vkapi.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vkapi.VK_IMAGE_USAGE_TRANSFER_DST_BIT
-	imageUsageKnown            = ImageUsageColorAttachment<<1 - 1
-)
-
-// Layout is a VkImageLayout.
-type Layout uint32
-
-// The layouts of colour images.
-const (
-	LayoutUndefined       Layout = vkapi.VK_IMAGE_LAYOUT_UNDEFINED
-	LayoutGeneral         Layout = vkapi.VK_IMAGE_LAYOUT_GENERAL
-	LayoutColorAttachment Layout = vkapi.VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL
-	LayoutShaderReadOnly  Layout = vkapi.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
-	LayoutTransferSrc     Layout = vkapi.VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
-	LayoutTransferDst     Layout = vkapi.VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL
-)
-
-// ImageDesc describes an optimally tiled 2D colour image.
-type ImageDesc struct {
-	Width, Height int
-	// Levels is the number of mip levels; 0 means 1.
-	Levels int
-	Format Format
-	Usage  ImageUsage
-	Memory MemoryKind
-}
-
-// MipLevels returns the length of a full mip chain, which ends at 1x1.
-func MipLevels(width, height int) int { return bits.Len(uint(max(width, height, 1))) }
-
-// An Image is a VkImage that owns its memory.
-type Image struct{ resource }
-
-// CheckImage returns the reason why [Device.NewImage] would refuse desc, or nil.
-func (d *Device) CheckImage(desc ImageDesc) error {
-	if unknown := desc.Usage &^ imageUsageKnown; unknown != 0 {
-		return errs.New(ErrNotSupported, "vk: ImageDesc.Usage has the bits %#x, which are none of the ImageUsage constants", uint32(unknown))
-	}
-	if _, known := vkapi.FormatNames[int32(desc.Format)]; !known || desc.Format == 0 {
-		return errs.Invalid("vk: ImageDesc.Format is %v", desc.Format)
-	}
-	err := cmp.Or(
-		errs.Range("vk: ImageDesc.Width", desc.Width, 1, d.physical.MaxImageSize),
-		errs.Range("vk: ImageDesc.Height", desc.Height, 1, d.physical.MaxImageSize),
-		errs.Range("vk: ImageDesc.Levels", desc.Levels, 0, MipLevels(desc.Width, desc.Height)),
-		d.checkMemoryKind("vk: ImageDesc.Memory", desc.Memory, MemoryExportable),
-	)
-	if err != nil {
-		return err
-	}
-	return d.askImageSupport(desc)
-}
-
-func (d *Device) askImageSupport(desc ImageDesc) error {
-	if err := d.life.Enter(); err != nil {
-		return err
-	}
-	defer d.life.Leave()
-	question := vkapi.VkPhysicalDeviceImageFormatInfo2{
-		SType:  vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2,
-		Format: uint32(desc.Format), Type: vkapi.VK_IMAGE_TYPE_2D, Tiling: vkapi.VK_IMAGE_TILING_OPTIMAL,
-		Usage: uint32(desc.Usage | imageUsageCopy),
-	}
-	answer := vkapi.VkImageFormatProperties2{SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2}
-	external := vkapi.VkExternalImageFormatProperties{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES}
-	if desc.Memory == MemoryExportable {
-		question.PNext = unsafe.Pointer(&vkapi.VkPhysicalDeviceExternalImageFormatInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, HandleType: opaqueFD,
-		})
-		answer.PNext = unsafe.Pointer(&external)
-	}
-	if err := check(d.instanceAPI.VkGetPhysicalDeviceImageFormatProperties2(uintptr(d.physical.Handle), &question, &answer)); err != nil {
-		return fmt.Errorf("%w (ImageDesc.Format %v with Usage %#x)", err, desc.Format, uint32(desc.Usage))
-	}
-	exportable := external.ExternalMemoryProperties.ExternalMemoryFeatures&vkapi.VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT != 0
-	if desc.Memory == MemoryExportable && !exportable {
-		return errs.New(ErrNotSupported, "vk: %s cannot export ImageDesc.Format %v", d.physical.Name, desc.Format)
-	}
-	return errs.Range("vk: ImageDesc.Levels", desc.Levels, 0, int(answer.ImageFormatProperties.MaxMipLevels))
+// An Image is a VkImage that owns its memory, unless it is borrowed.
+type Image struct {
+	resource
+	desc ImageDesc
 }
 
 // NewImage makes an image in [LayoutUndefined].
-func (d *Device) NewImage(desc ImageDesc) (*Image, error) {
+func (d *Device) NewImage(desc ImageDesc) (*Image, error) { return d.newImage(desc, nil) }
+
+// ImportImage makes an image in memory that was exported on this GPU. desc.Memory is ignored.
+func (d *Device) ImportImage(desc ImageDesc, in Backing) (*Image, error) {
+	desc.Memory = MemoryExportable
+	return d.newImage(desc, &in)
+}
+
+// BorrowImage wraps an image that the caller owns and keeps alive, and that is not disjoint.
+func (d *Device) BorrowImage(handle ImageHandle, desc ImageDesc) (*Image, error) {
+	desc.Usage &= imageUsageKnown
 	if err := d.CheckImage(desc); err != nil {
 		return nil, err
 	}
-	info := vkapi.VkImageCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, ImageType: vkapi.VK_IMAGE_TYPE_2D, Format: uint32(desc.Format),
-		Extent:    vkapi.VkExtent3D{Width: uint32(desc.Width), Height: uint32(desc.Height), Depth: 1},
-		MipLevels: uint32(max(desc.Levels, 1)), ArrayLayers: 1, Samples: vkapi.VK_SAMPLE_COUNT_1_BIT,
-		Tiling: vkapi.VK_IMAGE_TILING_OPTIMAL, Usage: uint32(desc.Usage | imageUsageCopy),
+	img := &Image{desc: desc}
+	if err := img.borrow(d, "image", uintptr(handle)); err != nil {
+		return nil, err
 	}
-	if desc.Memory == MemoryExportable {
-		info.PNext = unsafe.Pointer(&vkapi.VkExternalMemoryImageCreateInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, HandleTypes: opaqueFD,
-		})
+	img.needs = d.imageRequirements(img.handle, nil)
+	return img, nil
+}
+
+func (d *Device) newImage(desc ImageDesc, in *Backing) (*Image, error) {
+	if err := d.CheckImage(desc); err != nil {
+		return nil, err
 	}
-	img := &Image{resource{kind: desc.Memory}}
+	img, info := &Image{resource{kind: desc.Memory}, desc}, desc.WithDefaults().createInfo()
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateImage(d.handle, &info, nil, handle) }
-	if err := img.start(d, "image", create, d.api.VkDestroyImage, img.bind); err != nil {
+	err := img.start(d, "image", create, d.api.VkDestroyImage, func() error {
+		img.needs = d.imageRequirements(img.handle, nil)
+		offset, err := img.allocate(vkapi.VkMemoryDedicatedAllocateInfo{Image: img.handle}, in)
+		if err != nil {
+			return err
+		}
+		return check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, offset))
+	})
+	if err != nil {
 		return nil, err
 	}
 	return img, nil
 }
 
-func (img *Image) bind() error {
-	d := img.dev
-	var needs vkapi.VkMemoryRequirements
-	d.api.VkGetImageMemoryRequirements(d.handle, img.handle, &needs)
-	if err := img.allocate(needs, vkapi.VkMemoryDedicatedAllocateInfo{Image: img.handle}); err != nil {
-		return err
-	}
-	return check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, 0))
+func (d *Device) imageRequirements(image uintptr, plane *vkapi.VkImagePlaneMemoryRequirementsInfo) Requirements {
+	return askRequirements(func(answer *vkapi.VkMemoryRequirements2) {
+		d.api.VkGetImageMemoryRequirements2(d.handle, &vkapi.VkImageMemoryRequirementsInfo2{
+			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, PNext: unsafe.Pointer(plane), Image: image,
+		}, answer)
+	})
 }
 
 // Handle returns the VkImage.
 func (img *Image) Handle() ImageHandle { return life.IfOpen(img.life, ImageHandle(img.handle)) }
+
+// A Plane is a part of an image's memory, in bytes from where the image is bound.
+type Plane struct {
+	Offset, Size int
+	// Pitch is the distance between the rows of a linear image, and otherwise 0.
+	Pitch int
+}
+
+// Planes returns where each plane is. An image in most formats has one.
+func (img *Image) Planes() ([]Plane, error) {
+	if err := img.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer img.life.Leave()
+	planes := make([]Plane, img.desc.Format.Planes())
+	switch {
+	case img.desc.Linear:
+		for i := range planes {
+			var layout vkapi.VkSubresourceLayout
+			img.dev.api.VkGetImageSubresourceLayout(img.dev.handle, img.handle, &vkapi.VkImageSubresource{AspectMask: img.desc.Format.aspect(i)}, &layout)
+			planes[i] = Plane{int(layout.Offset), int(layout.Size), int(layout.RowPitch)}
+		}
+	case len(planes) == 1:
+		planes[0].Size = img.needs.Size
+	default:
+		return planes, img.findTiledPlanes(planes)
+	}
+	return planes, nil
+}
+
+// findTiledPlanes works out what Vulkan does not tell. NVIDIA's driver puts the planes one after
+// another, each as large and as aligned as in a disjoint image; their sum shows if that holds.
+func (img *Image) findTiledPlanes(planes []Plane) error {
+	d, info := img.dev, img.desc.WithDefaults().createInfo()
+	info.Flags |= vkapi.VK_IMAGE_CREATE_DISJOINT_BIT
+	var twin uintptr
+	if err := check(d.api.VkCreateImage(d.handle, &info, nil, &twin)); err != nil {
+		return err
+	}
+	defer d.api.VkDestroyImage(d.handle, twin, nil)
+	end := 0
+	for i := range planes {
+		needs := d.imageRequirements(twin, &vkapi.VkImagePlaneMemoryRequirementsInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO, PlaneAspect: img.desc.Format.aspect(i),
+		})
+		planes[i] = Plane{Offset: end, Size: needs.Size}
+		end += (needs.Size + needs.Alignment - 1) / needs.Alignment * needs.Alignment
+	}
+	if end != img.needs.Size {
+		return errs.New(ErrNotSupported, "vk: the planes of %v would take %d bytes, but the image has %d, so their places are unknown", img.desc.Format, end, img.needs.Size)
+	}
+	return nil
+}

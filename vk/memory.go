@@ -2,11 +2,9 @@ package vk
 
 import (
 	"os"
-	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
@@ -32,77 +30,68 @@ type ExportedMemory struct {
 	Size int
 	// Dedicated says that the allocation was made for one buffer or image.
 	Dedicated bool
+	// TypeBits has the bit of the allocation's memory type set. 0 means the first device-local type
+	// that the buffer or image allows.
+	TypeBits uint32
 }
 
-// resource is a buffer or an image together with its own allocation.
-type resource struct {
-	object
-	kind       MemoryKind
-	memory     uintptr
-	memorySize int
+// A Backing is a place in exported memory. Its file stays the caller's.
+type Backing struct {
+	Memory ExportedMemory
+	Offset int
 }
 
-func (d *Device) checkMemoryKind(field string, kind, last MemoryKind) error {
-	if kind == MemoryExportable {
-		return d.host.CanShare()
-	}
-	return errs.Range(field, int(kind), int(MemoryDevice), int(last))
+// Requirements say what a buffer or an image needs of its memory.
+type Requirements struct {
+	Size, Alignment int
+	// TypeBits has a bit for each memory type that will do.
+	TypeBits uint32
+	// Dedicated says that it needs an allocation to itself.
+	Dedicated bool
 }
 
-// allocate makes a dedicated allocation, which every driver can export and some insist on.
-func (r *resource) allocate(needs vkapi.VkMemoryRequirements, owner vkapi.VkMemoryDedicatedAllocateInfo) error {
-	d := r.dev
-	if needs.Size > uint64(d.physical.MaxAllocation) {
-		return errs.Invalid("vk: the allocation needs %d bytes; the device's limit is %d", needs.Size, d.physical.MaxAllocation)
+// Check returns the reason why the resource cannot be bound there, or nil. The file may be nil.
+func (r Requirements) Check(in Backing) error {
+	switch memory := in.Memory; {
+	case in.Offset < 0 || in.Offset > memory.Size-r.Size:
+		return errs.Invalid("vk: it needs %d bytes from offset %d, but the memory has %d", r.Size, in.Offset, memory.Size)
+	case memory.Dedicated && in.Offset != 0:
+		return errs.Invalid("vk: the offset is %d, but in a dedicated allocation it must be 0", in.Offset)
+	case r.Dedicated && !memory.Dedicated:
+		return errs.Invalid("vk: the driver wants a dedicated allocation for it")
+	case memory.TypeBits != 0 && memory.TypeBits&r.TypeBits == 0:
+		return errs.Invalid("vk: it can live in the memory types %#x, but the memory's TypeBits is %#x", r.TypeBits, memory.TypeBits)
 	}
-	memoryType, err := d.memoryType(needs.MemoryTypeBits, r.kind)
-	if err != nil {
-		return err
-	}
-	owner.SType = vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO
-	if r.kind == MemoryExportable {
-		owner.PNext = unsafe.Pointer(&vkapi.VkExportMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, HandleTypes: opaqueFD})
-	}
-	err = check(d.api.VkAllocateMemory(d.handle, &vkapi.VkMemoryAllocateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, PNext: unsafe.Pointer(&owner),
-		AllocationSize: needs.Size, MemoryTypeIndex: memoryType,
-	}, nil, &r.memory))
-	if err != nil {
-		return err
-	}
-	r.memorySize = int(needs.Size)
-	life.New(r.life, "vk: memory", func() error {
-		d.api.VkFreeMemory(d.handle, r.memory, nil)
-		return nil
-	})
-	return nil
+	return errs.Aligned("vk: the offset", in.Offset, r.Alignment)
 }
 
-func (d *Device) memoryType(allowed uint32, kind MemoryKind) (uint32, error) {
-	choices := []uint32{vkapi.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT}
-	if kind == MemoryHost {
-		// Reading uncached memory is many times slower.
-		const mapped = vkapi.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vkapi.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-		choices = []uint32{mapped | vkapi.VK_MEMORY_PROPERTY_HOST_CACHED_BIT, mapped}
+// Export returns a new opaque FD for the memory, which must have been allocated as [MemoryExportable].
+func (r *resource) Export() (exported ExportedMemory, err error) {
+	if r.own.Size == 0 {
+		return exported, errs.Invalid("vk: only what was allocated here as MemoryExportable can be exported")
 	}
-	for _, want := range choices {
-		for index := range d.memory.MemoryTypeCount {
-			if allowed&(1<<index) != 0 && d.memory.MemoryTypes[index].PropertyFlags&want == want {
-				return index, nil
-			}
-		}
-	}
-	return 0, errs.New(ErrNotSupported, "vk: %s has no memory type of the kind asked for", d.physical.Name)
+	exported = r.own
+	exported.File, err = r.export(memoryFileName, r.dev.memoryFD(r.memory))
+	return exported, err
 }
 
-// Export returns a new opaque FD for the memory, which must be [MemoryExportable].
-func (r *resource) Export() (ExportedMemory, error) {
-	if r.kind != MemoryExportable {
-		return ExportedMemory{}, errs.Invalid("vk: only MemoryExportable can be exported")
+// ExportMemory returns a new opaque FD, which the caller closes, for an allocation that the caller
+// made with that type of handle in its VkExportMemoryAllocateInfo.
+func (d *Device) ExportMemory(memory MemoryHandle) (*os.File, error) {
+	if memory == 0 {
+		return nil, errs.Invalid("vk: the memory to export is null")
 	}
-	file, err := r.export("Vulkan memory", func(fd *int32) ffi.Status {
-		info := vkapi.VkMemoryGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, Memory: r.memory, HandleType: opaqueFD}
-		return r.dev.exportAPI.VkGetMemoryFdKHR(r.dev.handle, &info, fd)
-	})
-	return ExportedMemory{File: file, Size: r.memorySize, Dedicated: true}, err
+	if err := d.host.CanShare(); err != nil {
+		return nil, err
+	}
+	return d.export(memoryFileName, d.memoryFD(uintptr(memory)))
+}
+
+const memoryFileName = "Vulkan memory"
+
+func (d *Device) memoryFD(memory uintptr) func(*int32) ffi.Status {
+	return func(fd *int32) ffi.Status {
+		info := vkapi.VkMemoryGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, Memory: memory, HandleType: opaqueFD}
+		return d.exportAPI.VkGetMemoryFdKHR(d.handle, &info, fd)
+	}
 }

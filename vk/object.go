@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	"github.com/vkcuda/vkcuda/internal/life"
@@ -17,7 +18,7 @@ type object struct {
 	handle uintptr
 }
 
-// Close destroys the object, which the GPU must have finished with.
+// Close destroys the object, which the GPU must have finished with, unless it was borrowed.
 func (o *object) Close() error { return o.life.Close() }
 
 // A destructor has the shape of vkDestroyImage.
@@ -52,9 +53,28 @@ func (o *object) export(name string, get func(fd *int32) ffi.Status) (*os.File, 
 		return nil, err
 	}
 	defer o.life.Leave()
+	return o.dev.export(name, get)
+}
+
+func (d *Device) export(name string, get func(fd *int32) ffi.Status) (*os.File, error) {
+	if err := d.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer d.life.Leave()
 	var descriptor int32
 	if err := check(get(&descriptor)); err != nil {
 		return nil, err
 	}
 	return fd.Own(int(descriptor), name), nil
+}
+
+// borrow wraps a handle of the caller's.
+func (o *object) borrow(d *Device, kind string, handle uintptr) error {
+	if handle == 0 {
+		return errs.Invalid("vk: the %s to borrow is null", kind)
+	}
+	return o.start(d, kind, func(own *uintptr) ffi.Status {
+		*own = handle
+		return ffi.Status{}
+	}, func(uintptr, uintptr, *vkapi.VkAllocationCallbacks) {}, nil)
 }

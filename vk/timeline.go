@@ -2,14 +2,10 @@ package vk
 
 import (
 	"context"
-	"os"
 	"sync"
 	"time"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
@@ -20,53 +16,25 @@ type TimelineDesc struct {
 }
 
 // A Timeline is a semaphore that holds a rising 64-bit value.
-type Timeline struct {
-	object
-	exportable bool
-}
+type Timeline struct{ Semaphore }
 
 // NewTimeline makes a timeline semaphore.
 func (d *Device) NewTimeline(desc TimelineDesc) (*Timeline, error) {
-	kind := vkapi.VkSemaphoreTypeCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE, InitialValue: desc.Initial,
-	}
-	err := d.host.hasTimelines()
-	if desc.Exportable {
-		err = d.host.CanShare()
-		kind.PNext = unsafe.Pointer(&vkapi.VkExportSemaphoreCreateInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, HandleTypes: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
-		})
-	}
-	if err != nil {
+	if err := d.host.hasTimelines(); err != nil {
 		return nil, err
 	}
-	t := &Timeline{exportable: desc.Exportable}
-	info := vkapi.VkSemaphoreCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, PNext: unsafe.Pointer(&kind)}
-	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateSemaphore(d.handle, &info, nil, handle) }
-	if err := t.start(d, "timeline", create, d.api.VkDestroySemaphore, nil); err != nil {
+	t := new(Timeline)
+	err := t.create(d, "timeline", desc.Exportable, unsafe.Pointer(&vkapi.VkSemaphoreTypeCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE, InitialValue: desc.Initial,
+	}))
+	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// Handle returns the VkSemaphore.
-func (t *Timeline) Handle() SemaphoreHandle { return life.IfOpen(t.life, SemaphoreHandle(t.handle)) }
-
 // At returns a point on the timeline, for a [Submission].
 func (t *Timeline) At(value uint64) Point { return Point{t.Handle(), value} }
-
-// Export returns a new opaque FD, which the caller closes.
-func (t *Timeline) Export() (*os.File, error) {
-	if !t.exportable {
-		return nil, errs.Invalid("vk: the timeline was made without TimelineDesc.Exportable")
-	}
-	return t.export("Vulkan timeline", func(fd *int32) ffi.Status {
-		return t.dev.exportAPI.VkGetSemaphoreFdKHR(t.dev.handle, &vkapi.VkSemaphoreGetFdInfoKHR{
-			SType:     vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
-			Semaphore: t.handle, HandleType: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
-		}, fd)
-	})
-}
 
 // timelineCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
 type timelineCall struct {

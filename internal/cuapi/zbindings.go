@@ -10,71 +10,153 @@ import (
 )
 
 const (
-	CUDA_SUCCESS                                            = 0
-	CUDA_ERROR_INVALID_VALUE                                = 1
-	CUDA_ERROR_OUT_OF_MEMORY                                = 2
-	CUDA_ERROR_STUB_LIBRARY                                 = 34
-	CUDA_ERROR_NO_DEVICE                                    = 100
-	CUDA_ERROR_INVALID_CONTEXT                              = 201
-	CUDA_ERROR_INVALID_PTX                                  = 218
-	CUDA_ERROR_NOT_FOUND                                    = 500
-	CUDA_ERROR_NOT_READY                                    = 600
-	CUDA_ERROR_NOT_SUPPORTED                                = 801
-	CUDA_ERROR_SYSTEM_DRIVER_MISMATCH                       = 803
-	CUDA_ERROR_UNKNOWN                                      = 999
-	CUDA_ERROR_ECC_UNCORRECTABLE                            = 214
-	CUDA_ERROR_ILLEGAL_ADDRESS                              = 700
-	CUDA_ERROR_LAUNCH_TIMEOUT                               = 702
-	CUDA_ERROR_ASSERT                                       = 710
-	CUDA_ERROR_HARDWARE_STACK_ERROR                         = 714
-	CUDA_ERROR_ILLEGAL_INSTRUCTION                          = 715
-	CUDA_ERROR_MISALIGNED_ADDRESS                           = 716
-	CUDA_ERROR_INVALID_ADDRESS_SPACE                        = 717
-	CUDA_ERROR_INVALID_PC                                   = 718
-	CUDA_ERROR_LAUNCH_FAILED                                = 719
-	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR            = 75
-	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR            = 76
-	CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN   = 97
-	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH   = 73
-	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT  = 74
-	CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK                 = 0
-	CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES                     = 1
-	CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES         = 8
-	CU_STREAM_NON_BLOCKING                                  = 1
-	CU_MEMHOSTALLOC_PORTABLE                                = 1
-	CU_MEMHOSTALLOC_DEVICEMAP                               = 2
-	CU_JIT_INFO_LOG_BUFFER                                  = 3
-	CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES                       = 4
-	CU_JIT_ERROR_LOG_BUFFER                                 = 5
-	CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES                      = 6
-	CU_MEMORYTYPE_HOST                                      = 1
-	CU_MEMORYTYPE_ARRAY                                     = 3
-	CU_MEMORYTYPE_UNIFIED                                   = 4
-	CU_AD_FORMAT_UNSIGNED_INT8                              = 1
-	CU_AD_FORMAT_UNSIGNED_INT16                             = 2
-	CU_AD_FORMAT_UNSIGNED_INT32                             = 3
-	CU_AD_FORMAT_SIGNED_INT8                                = 8
-	CU_AD_FORMAT_SIGNED_INT16                               = 9
-	CU_AD_FORMAT_SIGNED_INT32                               = 10
-	CU_AD_FORMAT_HALF                                       = 16
-	CU_AD_FORMAT_FLOAT                                      = 32
-	CUDA_ARRAY3D_SURFACE_LDST                               = 2
-	CUDA_ARRAY3D_COLOR_ATTACHMENT                           = 32
-	CU_RESOURCE_TYPE_ARRAY                                  = 0
-	CU_RESOURCE_TYPE_MIPMAPPED_ARRAY                        = 1
-	CU_TR_ADDRESS_MODE_WRAP                                 = 0
-	CU_TR_ADDRESS_MODE_CLAMP                                = 1
-	CU_TR_ADDRESS_MODE_MIRROR                               = 2
-	CU_TR_ADDRESS_MODE_BORDER                               = 3
-	CU_TR_FILTER_MODE_POINT                                 = 0
-	CU_TR_FILTER_MODE_LINEAR                                = 1
-	CU_TRSF_READ_AS_INTEGER                                 = 1
-	CU_TRSF_NORMALIZED_COORDINATES                          = 2
-	CU_TRSF_SRGB                                            = 16
-	CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION                  = 32
-	CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD                = 1
-	CUDA_EXTERNAL_MEMORY_DEDICATED                          = 1
-	CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD = 9
+	CUDA_SUCCESS                                              = 0
+	CUDA_ERROR_INVALID_VALUE                                  = 1
+	CUDA_ERROR_OUT_OF_MEMORY                                  = 2
+	CUDA_ERROR_STUB_LIBRARY                                   = 34
+	CUDA_ERROR_NO_DEVICE                                      = 100
+	CUDA_ERROR_INVALID_CONTEXT                                = 201
+	CUDA_ERROR_INVALID_PTX                                    = 218
+	CUDA_ERROR_NOT_FOUND                                      = 500
+	CUDA_ERROR_NOT_READY                                      = 600
+	CUDA_ERROR_NOT_SUPPORTED                                  = 801
+	CUDA_ERROR_SYSTEM_DRIVER_MISMATCH                         = 803
+	CUDA_ERROR_UNKNOWN                                        = 999
+	CUDA_ERROR_ECC_UNCORRECTABLE                              = 214
+	CUDA_ERROR_ILLEGAL_ADDRESS                                = 700
+	CUDA_ERROR_LAUNCH_TIMEOUT                                 = 702
+	CUDA_ERROR_ASSERT                                         = 710
+	CUDA_ERROR_HARDWARE_STACK_ERROR                           = 714
+	CUDA_ERROR_ILLEGAL_INSTRUCTION                            = 715
+	CUDA_ERROR_MISALIGNED_ADDRESS                             = 716
+	CUDA_ERROR_INVALID_ADDRESS_SPACE                          = 717
+	CUDA_ERROR_INVALID_PC                                     = 718
+	CUDA_ERROR_LAUNCH_FAILED                                  = 719
+	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR              = 75
+	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR              = 76
+	CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN     = 97
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH     = 73
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT    = 74
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH               = 21
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH     = 77
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH               = 22
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT              = 23
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH               = 24
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT              = 25
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH               = 26
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH       = 42
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS      = 43
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH       = 27
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT      = 28
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS      = 29
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH          = 52
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH  = 53
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS = 54
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH        = 69
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH        = 70
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT       = 71
+	CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH        = 72
+	CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT                     = 14
+	CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT               = 51
+	CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED   = 102
+	CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED         = 107
+	CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED = 121
+	CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK                   = 0
+	CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES                       = 1
+	CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES           = 8
+	CU_STREAM_NON_BLOCKING                                    = 1
+	CU_MEMHOSTALLOC_PORTABLE                                  = 1
+	CU_MEMHOSTALLOC_DEVICEMAP                                 = 2
+	CU_JIT_INFO_LOG_BUFFER                                    = 3
+	CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES                         = 4
+	CU_JIT_ERROR_LOG_BUFFER                                   = 5
+	CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES                        = 6
+	CU_MEMORYTYPE_HOST                                        = 1
+	CU_MEMORYTYPE_ARRAY                                       = 3
+	CU_MEMORYTYPE_UNIFIED                                     = 4
+	CU_AD_FORMAT_UNSIGNED_INT8                                = 1
+	CU_AD_FORMAT_UNSIGNED_INT16                               = 2
+	CU_AD_FORMAT_UNSIGNED_INT32                               = 3
+	CU_AD_FORMAT_SIGNED_INT8                                  = 8
+	CU_AD_FORMAT_SIGNED_INT16                                 = 9
+	CU_AD_FORMAT_SIGNED_INT32                                 = 10
+	CU_AD_FORMAT_HALF                                         = 16
+	CU_AD_FORMAT_FLOAT                                        = 32
+	CU_AD_FORMAT_UNORM_INT_101010_2                           = 80
+	CU_AD_FORMAT_BC1_UNORM                                    = 145
+	CU_AD_FORMAT_BC1_UNORM_SRGB                               = 146
+	CU_AD_FORMAT_BC2_UNORM                                    = 147
+	CU_AD_FORMAT_BC2_UNORM_SRGB                               = 148
+	CU_AD_FORMAT_BC3_UNORM                                    = 149
+	CU_AD_FORMAT_BC3_UNORM_SRGB                               = 150
+	CU_AD_FORMAT_BC4_UNORM                                    = 151
+	CU_AD_FORMAT_BC4_SNORM                                    = 152
+	CU_AD_FORMAT_BC5_UNORM                                    = 153
+	CU_AD_FORMAT_BC5_SNORM                                    = 154
+	CU_AD_FORMAT_BC6H_UF16                                    = 155
+	CU_AD_FORMAT_BC6H_SF16                                    = 156
+	CU_AD_FORMAT_BC7_UNORM                                    = 157
+	CU_AD_FORMAT_BC7_UNORM_SRGB                               = 158
+	CU_RES_VIEW_FORMAT_UINT_1X8                               = 1
+	CU_RES_VIEW_FORMAT_SINT_1X8                               = 4
+	CU_RES_VIEW_FORMAT_UINT_1X16                              = 7
+	CU_RES_VIEW_FORMAT_SINT_1X16                              = 10
+	CU_RES_VIEW_FORMAT_UINT_1X32                              = 13
+	CU_RES_VIEW_FORMAT_SINT_1X32                              = 16
+	CU_RES_VIEW_FORMAT_FLOAT_1X16                             = 19
+	CU_RES_VIEW_FORMAT_FLOAT_1X32                             = 22
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC1                           = 25
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC2                           = 26
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC3                           = 27
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC4                           = 28
+	CU_RES_VIEW_FORMAT_SIGNED_BC4                             = 29
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC5                           = 30
+	CU_RES_VIEW_FORMAT_SIGNED_BC5                             = 31
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC6H                          = 32
+	CU_RES_VIEW_FORMAT_SIGNED_BC6H                            = 33
+	CU_RES_VIEW_FORMAT_UNSIGNED_BC7                           = 34
+	CUDA_ARRAY3D_SURFACE_LDST                                 = 2
+	CUDA_ARRAY3D_COLOR_ATTACHMENT                             = 32
+	CUDA_ARRAY3D_LAYERED                                      = 1
+	CUDA_ARRAY3D_CUBEMAP                                      = 4
+	CUDA_ARRAY3D_DEFERRED_MAPPING                             = 128
+	CU_RESOURCE_TYPE_ARRAY                                    = 0
+	CU_RESOURCE_TYPE_MIPMAPPED_ARRAY                          = 1
+	CU_RESOURCE_TYPE_LINEAR                                   = 2
+	CU_RESOURCE_TYPE_PITCH2D                                  = 3
+	CU_TR_ADDRESS_MODE_WRAP                                   = 0
+	CU_TR_ADDRESS_MODE_CLAMP                                  = 1
+	CU_TR_ADDRESS_MODE_MIRROR                                 = 2
+	CU_TR_ADDRESS_MODE_BORDER                                 = 3
+	CU_TR_FILTER_MODE_POINT                                   = 0
+	CU_TR_FILTER_MODE_LINEAR                                  = 1
+	CU_TRSF_READ_AS_INTEGER                                   = 1
+	CU_TRSF_NORMALIZED_COORDINATES                            = 2
+	CU_TRSF_SRGB                                              = 16
+	CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION                    = 32
+	CU_TRSF_SEAMLESS_CUBEMAP                                  = 64
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD                  = 1
+	CUDA_EXTERNAL_MEMORY_DEDICATED                            = 1
+	CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD   = 9
+	CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD               = 1
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32               = 2
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT           = 3
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP                 = 4
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE             = 5
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE             = 6
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT         = 7
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_NVSCIBUF                   = 8
+	CU_EXTERNAL_MEMORY_HANDLE_TYPE_DMABUF_FD                  = 9
+	CU_MEM_ALLOCATION_TYPE_PINNED                             = 1
+	CU_MEM_LOCATION_TYPE_DEVICE                               = 1
+	CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR                  = 1
+	CU_MEM_ALLOC_GRANULARITY_MINIMUM                          = 0
+	CU_MEM_ALLOCATION_COMP_NONE                               = 0
+	CU_MEM_ALLOCATION_COMP_GENERIC                            = 1
+	CU_MEM_ACCESS_FLAGS_PROT_READWRITE                        = 3
+	CU_MEM_CREATE_USAGE_TILE_POOL                             = 1
+	CU_MEM_OPERATION_TYPE_MAP                                 = 1
+	CU_MEM_HANDLE_TYPE_GENERIC                                = 0
 )
 
 var ResultNames = map[int32]string{
@@ -196,11 +278,14 @@ type Driver struct {
 	cuCtxPushCurrent,
 	cuCtxPopCurrent,
 	cuCtxGetCurrent,
+	cuCtxGetDevice,
+	cuCtxSynchronize,
 	cuStreamCreate,
 	cuStreamDestroy,
 	cuStreamQuery,
 	cuStreamSynchronize,
 	cuStreamWaitEvent,
+	cuStreamGetCtx,
 	cuEventCreate,
 	cuEventDestroy,
 	cuEventRecord,
@@ -228,6 +313,20 @@ type Driver struct {
 	cuMipmappedArrayCreate,
 	cuMipmappedArrayGetLevel,
 	cuMipmappedArrayDestroy,
+	cuArrayGetMemoryRequirements,
+	cuMipmappedArrayGetMemoryRequirements,
+	cuMemMapArrayAsync,
+	cuMemGetAllocationGranularity,
+	cuMemCreate,
+	cuMemRelease,
+	cuMemGetAllocationPropertiesFromHandle,
+	cuMemExportToShareableHandle,
+	cuMemImportFromShareableHandle,
+	cuMemAddressReserve,
+	cuMemAddressFree,
+	cuMemMap,
+	cuMemUnmap,
+	cuMemSetAccess,
 	cuTexObjectCreate,
 	cuTexObjectDestroy,
 	cuSurfObjectCreate,
@@ -258,11 +357,14 @@ func LoadDriver(resolve ffi.Resolver) *Driver {
 		cuCtxPushCurrent:                        resolve("cuCtxPushCurrent_v2"),
 		cuCtxPopCurrent:                         resolve("cuCtxPopCurrent_v2"),
 		cuCtxGetCurrent:                         resolve("cuCtxGetCurrent"),
+		cuCtxGetDevice:                          resolve("cuCtxGetDevice"),
+		cuCtxSynchronize:                        resolve("cuCtxSynchronize"),
 		cuStreamCreate:                          resolve("cuStreamCreate"),
 		cuStreamDestroy:                         resolve("cuStreamDestroy_v2"),
 		cuStreamQuery:                           resolve("cuStreamQuery"),
 		cuStreamSynchronize:                     resolve("cuStreamSynchronize"),
 		cuStreamWaitEvent:                       resolve("cuStreamWaitEvent"),
+		cuStreamGetCtx:                          resolve("cuStreamGetCtx"),
 		cuEventCreate:                           resolve("cuEventCreate"),
 		cuEventDestroy:                          resolve("cuEventDestroy_v2"),
 		cuEventRecord:                           resolve("cuEventRecord"),
@@ -290,6 +392,20 @@ func LoadDriver(resolve ffi.Resolver) *Driver {
 		cuMipmappedArrayCreate:                  resolve("cuMipmappedArrayCreate"),
 		cuMipmappedArrayGetLevel:                resolve("cuMipmappedArrayGetLevel"),
 		cuMipmappedArrayDestroy:                 resolve("cuMipmappedArrayDestroy"),
+		cuArrayGetMemoryRequirements:            resolve("cuArrayGetMemoryRequirements"),
+		cuMipmappedArrayGetMemoryRequirements:   resolve("cuMipmappedArrayGetMemoryRequirements"),
+		cuMemMapArrayAsync:                      resolve("cuMemMapArrayAsync"),
+		cuMemGetAllocationGranularity:           resolve("cuMemGetAllocationGranularity"),
+		cuMemCreate:                             resolve("cuMemCreate"),
+		cuMemRelease:                            resolve("cuMemRelease"),
+		cuMemGetAllocationPropertiesFromHandle:  resolve("cuMemGetAllocationPropertiesFromHandle"),
+		cuMemExportToShareableHandle:            resolve("cuMemExportToShareableHandle"),
+		cuMemImportFromShareableHandle:          resolve("cuMemImportFromShareableHandle"),
+		cuMemAddressReserve:                     resolve("cuMemAddressReserve"),
+		cuMemAddressFree:                        resolve("cuMemAddressFree"),
+		cuMemMap:                                resolve("cuMemMap"),
+		cuMemUnmap:                              resolve("cuMemUnmap"),
+		cuMemSetAccess:                          resolve("cuMemSetAccess"),
 		cuTexObjectCreate:                       resolve("cuTexObjectCreate"),
 		cuTexObjectDestroy:                      resolve("cuTexObjectDestroy"),
 		cuSurfObjectCreate:                      resolve("cuSurfObjectCreate"),
@@ -403,6 +519,20 @@ func (t *Driver) CuCtxGetCurrent(pctx *uintptr) ffi.Status {
 	return ffi.Status{Call: "cuCtxGetCurrent", Code: int32(ffi.Call(t.cuCtxGetCurrent, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
+func (t *Driver) CuCtxGetDevice(device *int32) ffi.Status {
+	if t.cuCtxGetDevice == 0 {
+		return ffi.Status{Call: "cuCtxGetDevice", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuCtxGetDevice", Code: int32(ffi.Call(t.cuCtxGetDevice, uintptr(unsafe.Pointer(device)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuCtxSynchronize() ffi.Status {
+	if t.cuCtxSynchronize == 0 {
+		return ffi.Status{Call: "cuCtxSynchronize", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuCtxSynchronize", Code: int32(ffi.Call(t.cuCtxSynchronize, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
 func (t *Driver) CuStreamCreate(phStream *uintptr, Flags uint32) ffi.Status {
 	if t.cuStreamCreate == 0 {
 		return ffi.Status{Call: "cuStreamCreate", Code: ffi.Missing}
@@ -436,6 +566,13 @@ func (t *Driver) CuStreamWaitEvent(hStream uintptr, hEvent uintptr, Flags uint32
 		return ffi.Status{Call: "cuStreamWaitEvent", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "cuStreamWaitEvent", Code: int32(ffi.Call(t.cuStreamWaitEvent, hStream, hEvent, uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuStreamGetCtx(hStream uintptr, pctx *uintptr) ffi.Status {
+	if t.cuStreamGetCtx == 0 {
+		return ffi.Status{Call: "cuStreamGetCtx", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuStreamGetCtx", Code: int32(ffi.Call(t.cuStreamGetCtx, hStream, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
 func (t *Driver) CuEventCreate(phEvent *uintptr, Flags uint32) ffi.Status {
@@ -627,6 +764,104 @@ func (t *Driver) CuMipmappedArrayDestroy(hMipmappedArray uintptr) ffi.Status {
 	return ffi.Status{Call: "cuMipmappedArrayDestroy", Code: int32(ffi.Call(t.cuMipmappedArrayDestroy, hMipmappedArray, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
+func (t *Driver) CuArrayGetMemoryRequirements(memoryRequirements *CUDA_ARRAY_MEMORY_REQUIREMENTS, array uintptr, device int32) ffi.Status {
+	if t.cuArrayGetMemoryRequirements == 0 {
+		return ffi.Status{Call: "cuArrayGetMemoryRequirements", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuArrayGetMemoryRequirements", Code: int32(ffi.Call(t.cuArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), array, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMipmappedArrayGetMemoryRequirements(memoryRequirements *CUDA_ARRAY_MEMORY_REQUIREMENTS, mipmap uintptr, device int32) ffi.Status {
+	if t.cuMipmappedArrayGetMemoryRequirements == 0 {
+		return ffi.Status{Call: "cuMipmappedArrayGetMemoryRequirements", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMipmappedArrayGetMemoryRequirements", Code: int32(ffi.Call(t.cuMipmappedArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), mipmap, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemMapArrayAsync(mapInfoList *CUarrayMapInfo, count uint32, hStream uintptr) ffi.Status {
+	if t.cuMemMapArrayAsync == 0 {
+		return ffi.Status{Call: "cuMemMapArrayAsync", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemMapArrayAsync", Code: int32(ffi.Call(t.cuMemMapArrayAsync, uintptr(unsafe.Pointer(mapInfoList)), uintptr(count), hStream, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemGetAllocationGranularity(granularity *uint64, prop *CUmemAllocationProp, option uint32) ffi.Status {
+	if t.cuMemGetAllocationGranularity == 0 {
+		return ffi.Status{Call: "cuMemGetAllocationGranularity", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemGetAllocationGranularity", Code: int32(ffi.Call(t.cuMemGetAllocationGranularity, uintptr(unsafe.Pointer(granularity)), uintptr(unsafe.Pointer(prop)), uintptr(option), 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemCreate(handle *uint64, size uint64, prop *CUmemAllocationProp, flags uint64) ffi.Status {
+	if t.cuMemCreate == 0 {
+		return ffi.Status{Call: "cuMemCreate", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemCreate", Code: int32(ffi.Call(t.cuMemCreate, uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(unsafe.Pointer(prop)), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemRelease(handle uint64) ffi.Status {
+	if t.cuMemRelease == 0 {
+		return ffi.Status{Call: "cuMemRelease", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemRelease", Code: int32(ffi.Call(t.cuMemRelease, uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemGetAllocationPropertiesFromHandle(prop *CUmemAllocationProp, handle uint64) ffi.Status {
+	if t.cuMemGetAllocationPropertiesFromHandle == 0 {
+		return ffi.Status{Call: "cuMemGetAllocationPropertiesFromHandle", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemGetAllocationPropertiesFromHandle", Code: int32(ffi.Call(t.cuMemGetAllocationPropertiesFromHandle, uintptr(unsafe.Pointer(prop)), uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemExportToShareableHandle(shareableHandle unsafe.Pointer, handle uint64, handleType uint32, flags uint64) ffi.Status {
+	if t.cuMemExportToShareableHandle == 0 {
+		return ffi.Status{Call: "cuMemExportToShareableHandle", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemExportToShareableHandle", Code: int32(ffi.Call(t.cuMemExportToShareableHandle, uintptr(shareableHandle), uintptr(handle), uintptr(handleType), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemImportFromShareableHandle(handle *uint64, osHandle uint64, shHandleType uint32) ffi.Status {
+	if t.cuMemImportFromShareableHandle == 0 {
+		return ffi.Status{Call: "cuMemImportFromShareableHandle", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemImportFromShareableHandle", Code: int32(ffi.Call(t.cuMemImportFromShareableHandle, uintptr(unsafe.Pointer(handle)), uintptr(osHandle), uintptr(shHandleType), 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemAddressReserve(ptr *uint64, size uint64, alignment uint64, addr uint64, flags uint64) ffi.Status {
+	if t.cuMemAddressReserve == 0 {
+		return ffi.Status{Call: "cuMemAddressReserve", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemAddressReserve", Code: int32(ffi.Call(t.cuMemAddressReserve, uintptr(unsafe.Pointer(ptr)), uintptr(size), uintptr(alignment), uintptr(addr), uintptr(flags), 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemAddressFree(ptr uint64, size uint64) ffi.Status {
+	if t.cuMemAddressFree == 0 {
+		return ffi.Status{Call: "cuMemAddressFree", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemAddressFree", Code: int32(ffi.Call(t.cuMemAddressFree, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemMap(ptr uint64, size uint64, offset uint64, handle uint64, flags uint64) ffi.Status {
+	if t.cuMemMap == 0 {
+		return ffi.Status{Call: "cuMemMap", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemMap", Code: int32(ffi.Call(t.cuMemMap, uintptr(ptr), uintptr(size), uintptr(offset), uintptr(handle), uintptr(flags), 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemUnmap(ptr uint64, size uint64) ffi.Status {
+	if t.cuMemUnmap == 0 {
+		return ffi.Status{Call: "cuMemUnmap", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemUnmap", Code: int32(ffi.Call(t.cuMemUnmap, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Driver) CuMemSetAccess(ptr uint64, size uint64, desc *CUmemAccessDesc, count uint64) ffi.Status {
+	if t.cuMemSetAccess == 0 {
+		return ffi.Status{Call: "cuMemSetAccess", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "cuMemSetAccess", Code: int32(ffi.Call(t.cuMemSetAccess, uintptr(ptr), uintptr(size), uintptr(unsafe.Pointer(desc)), uintptr(count), 0, 0, 0, 0, 0, 0, 0))}
+}
+
 func (t *Driver) CuTexObjectCreate(pTexObject *uint64, pResDesc *CUDA_RESOURCE_DESC, pTexDesc *CUDA_TEXTURE_DESC, pResViewDesc *CUDA_RESOURCE_VIEW_DESC) ffi.Status {
 	if t.cuTexObjectCreate == 0 {
 		return ffi.Status{Call: "cuTexObjectCreate", Code: ffi.Missing}
@@ -719,6 +954,13 @@ type CUDA_ARRAY3D_DESCRIPTOR struct {
 	Format      uint32
 	NumChannels uint32
 	Flags       uint32
+}
+
+type CUDA_ARRAY_MEMORY_REQUIREMENTS struct {
+	_         structs.HostLayout
+	Size      uint64
+	Alignment uint64
+	Reserved  [4]uint32
 }
 
 type CUDA_EXTERNAL_MEMORY_BUFFER_DESC struct {
@@ -982,6 +1224,96 @@ type CUDA_TEXTURE_DESC struct {
 	MaxMipmapLevelClamp float32
 	BorderColor         [4]float32
 	Reserved            [12]int32
+}
+
+type CUarrayMapInfo struct {
+	_                structs.HostLayout
+	ResourceType     uint32
+	Resource         CUarrayMapInfo_resource
+	SubresourceType  uint32
+	Subresource      CUarrayMapInfo_subresource
+	MemOperationType uint32
+	MemHandleType    uint32
+	MemHandle        CUarrayMapInfo_memHandle
+	Offset           uint64
+	DeviceBitMask    uint32
+	Flags            uint32
+	Reserved         [2]uint32
+}
+
+type CUarrayMapInfo_memHandle struct {
+	_       structs.HostLayout
+	storage [1]uint64
+}
+
+func (u *CUarrayMapInfo_memHandle) MemHandle() *uint64 { return (*uint64)(unsafe.Pointer(u)) }
+
+type CUarrayMapInfo_resource struct {
+	_       structs.HostLayout
+	storage [1]uint64
+}
+
+func (u *CUarrayMapInfo_resource) Mipmap() *uintptr { return (*uintptr)(unsafe.Pointer(u)) }
+func (u *CUarrayMapInfo_resource) Array() *uintptr  { return (*uintptr)(unsafe.Pointer(u)) }
+
+type CUarrayMapInfo_subresource struct {
+	_       structs.HostLayout
+	storage [4]uint64
+}
+
+func (u *CUarrayMapInfo_subresource) SparseLevel() *CUarrayMapInfo_subresource_sparseLevel {
+	return (*CUarrayMapInfo_subresource_sparseLevel)(unsafe.Pointer(u))
+}
+func (u *CUarrayMapInfo_subresource) Miptail() *CUarrayMapInfo_subresource_miptail {
+	return (*CUarrayMapInfo_subresource_miptail)(unsafe.Pointer(u))
+}
+
+type CUarrayMapInfo_subresource_miptail struct {
+	_      structs.HostLayout
+	Layer  uint32
+	Offset uint64
+	Size   uint64
+}
+
+type CUarrayMapInfo_subresource_sparseLevel struct {
+	_            structs.HostLayout
+	Level        uint32
+	Layer        uint32
+	OffsetX      uint32
+	OffsetY      uint32
+	OffsetZ      uint32
+	ExtentWidth  uint32
+	ExtentHeight uint32
+	ExtentDepth  uint32
+}
+
+type CUmemAccessDesc struct {
+	_        structs.HostLayout
+	Location CUmemLocation
+	Flags    uint32
+}
+
+type CUmemAllocationProp struct {
+	_                    structs.HostLayout
+	Type                 uint32
+	RequestedHandleTypes uint32
+	Location             CUmemLocation
+	Win32HandleMetaData  unsafe.Pointer
+	AllocFlags           CUmemAllocationProp_allocFlags
+}
+
+type CUmemAllocationProp_allocFlags struct {
+	_                    structs.HostLayout
+	CompressionType      byte
+	GpuDirectRDMACapable byte
+	Usage                uint16
+	Reserved             [4]byte
+}
+
+type CUmemLocation struct {
+	_    structs.HostLayout
+	Type uint32
+	Id   int32
 }
 
 type CUuuid struct {

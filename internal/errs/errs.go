@@ -34,6 +34,14 @@ func Range(field string, value, low, high int) error {
 	return nil
 }
 
+// Aligned checks that a field's value is a multiple of alignment.
+func Aligned(field string, value, alignment int) error {
+	if value%max(alignment, 1) != 0 {
+		return Invalid("%s is %d; it must be a multiple of %d", field, value, alignment)
+	}
+	return nil
+}
+
 type kinded struct{ kind, cause error }
 
 func (e *kinded) Error() string   { return e.cause.Error() }

@@ -1,7 +1,6 @@
 package fd
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -22,16 +21,7 @@ const mark = 61
 // then another goroutine may have opened a file under the same number. So the number is
 // closed only if it still leads to the marked file.
 func Give(file *os.File, take func(fd int) error) error {
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return fmt.Errorf("file to import: %w", err)
-	}
-	var result error
-	err = conn.Control(func(original uintptr) { result = give(original, take) })
-	if err != nil {
-		return errors.Join(os.ErrClosed, err)
-	}
-	return result
+	return Lend(file, func(original int) error { return give(uintptr(original), take) })
 }
 
 func give(original uintptr, take func(fd int) error) error {
@@ -57,6 +47,19 @@ func give(original uintptr, take func(fd int) error) error {
 		}
 	}
 	return err
+}
+
+// Duplicate returns another file for the same open file.
+func Duplicate(file *os.File) (twin *os.File, err error) {
+	err = Lend(file, func(original int) error {
+		duplicate, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 0)
+		if err != nil {
+			return fmt.Errorf("duplicating %q: %w", file.Name(), err)
+		}
+		twin = os.NewFile(uintptr(duplicate), file.Name())
+		return nil
+	})
+	return twin, err
 }
 
 // Own wraps a descriptor that a driver has exported. Child processes do not inherit it.

@@ -7,5 +7,8 @@ import "os"
 // Give fails on this platform.
 func Give(*os.File, func(fd int) error) error { return Supported() }
 
+// Duplicate fails on this platform.
+func Duplicate(*os.File) (*os.File, error) { return nil, Supported() }
+
 // Own wraps a descriptor that a driver has exported.
 func Own(fd int, name string) *os.File { return os.NewFile(uintptr(fd), name) }

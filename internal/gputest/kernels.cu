@@ -28,6 +28,65 @@ extern "C" __global__ void pattern_wide(cudaSurfaceObject_t image, int width, in
   surf2Dwrite(four, image, 4 * x, Y);
 }
 
+extern "C" __global__ void pattern_rows(char *start, int pitch, int width, int height, unsigned frame) {
+  if (X < width && Y < height) ((unsigned *)(start + Y * pitch))[X] = texel(X, Y, frame);
+}
+
+// The order of VkImageViewType.
+enum Shape { Line, Plane, Volume, Cube, Lines, Planes, Cubes };
+
+// Stores rows without padding through a surface of any shape, a byte a thread.
+extern "C" __global__ void store(cudaSurfaceObject_t image, int shape, const unsigned char *source, int rowBytes, int rows, int slices) {
+  if (X >= rowBytes * rows * slices) return;
+  int x = X % rowBytes, y = X / rowBytes % rows, z = X / rowBytes / rows;
+  unsigned char byte = source[X];
+  switch (shape) {
+    case Line: return surf1Dwrite(byte, image, x);
+    case Plane: return surf2Dwrite(byte, image, x, y);
+    case Volume: return surf3Dwrite(byte, image, x, y, z);
+    case Cube: return surfCubemapwrite(byte, image, x, y, z);
+    case Lines: return surf1DLayeredwrite(byte, image, x, z);
+    case Planes: return surf2DLayeredwrite(byte, image, x, y, z);
+    case Cubes: return surfCubemapLayeredwrite(byte, image, x, y, z);
+  }
+}
+
+// As in glsl/sample.glsl. The last coordinate of a layered shape is the layer.
+struct Probe {
+  float4 at, gradients, result;
+  float level, padding[3];
+};
+
+template <class T>
+__device__ T fetch(cudaTextureObject_t t, int shape, Probe p) {
+  float4 at = p.at, g = p.gradients;
+  if (g.x != 0) return tex2DGrad<T>(t, at.x, at.y, make_float2(g.x, g.y), make_float2(g.z, g.w));
+  switch (shape) {
+    case Line: return tex1DLod<T>(t, at.x, p.level);
+    case Plane: return tex2DLod<T>(t, at.x, at.y, p.level);
+    case Volume: return tex3DLod<T>(t, at.x, at.y, at.z, p.level);
+    case Cube: return texCubemapLod<T>(t, at.x, at.y, at.z, p.level);
+    case Lines: return tex1DLayeredLod<T>(t, at.x, (int)at.y, p.level);
+    case Planes: return tex2DLayeredLod<T>(t, at.x, at.y, (int)at.z, p.level);
+    case Cubes: return texCubemapLayeredLod<T>(t, at.x, at.y, at.z, (int)at.w, p.level);
+    default: return tex1Dfetch<T>(t, (int)at.x);
+  }
+}
+
+// A shape of -1 fetches from linear memory. Integers are stored as their bits.
+extern "C" __global__ void probe(Probe *probes, int count, cudaTextureObject_t texture, int shape, bool integers) {
+  if (X >= count) return;
+  if (integers) {
+    *(uint4 *)&probes[X].result = fetch<uint4>(texture, shape, probes[X]);
+  } else {
+    probes[X].result = fetch<float4>(texture, shape, probes[X]);
+  }
+}
+
+extern "C" __global__ void copy_words(uint4 *to, const uint4 *from, int count) {
+  if (X < count) to[X] = from[X];
+}
+
 extern "C" __global__ void increment(unsigned *words, int count, unsigned microseconds) {
   if (X >= count) return;
   unsigned word = words[X];
@@ -39,14 +98,6 @@ extern "C" __global__ void increment(unsigned *words, int count, unsigned micros
 extern "C" __global__ void crash(unsigned microseconds) {
   pause(microseconds);
   asm volatile("trap;");
-}
-
-extern "C" __global__ void sample(float4 *out, cudaTextureObject_t texture, float u, float v, float level) {
-  *out = tex2DLod<float4>(texture, u, v, level);
-}
-
-extern "C" __global__ void sample_integers(uint4 *out, cudaTextureObject_t texture, float u, float v) {
-  *out = tex2D<uint4>(texture, u, v);
 }
 
 struct Mixed {

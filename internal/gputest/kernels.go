@@ -59,6 +59,21 @@ var twins = map[string]standin.Kernel{
 		}
 		return true
 	},
+	"store": func(args []standin.Arg) bool {
+		plane, source, rowBytes, rows := args[0].Levels[0], args[2].Memory, args[3].Int(), args[4].Int()
+		for row := range rows * args[5].Int() {
+			copy(plane.Row(row%rows, row/rows), source[row*rowBytes:][:rowBytes])
+		}
+		return true
+	},
+	"pattern_rows": func(args []standin.Arg) bool {
+		pitch, width, height := args[1].Int(), args[2].Int(), args[3].Int()
+		rows := Pattern(width, height, uint32(args[4].Int()))
+		for y := range height {
+			copy(args[0].Memory[y*pitch:], rows[4*width*y:][:4*width])
+		}
+		return true
+	},
 	"crash": func(args []standin.Arg) bool {
 		pause(args[0])
 		return false

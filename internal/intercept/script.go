@@ -23,7 +23,8 @@ type script struct {
 
 // infallible matches the functions that return no result, or only let something go.
 var infallible = regexp.MustCompile(
-	`Destroy|Free|Unload|Release|PopCurrent|ProcAddr|^vkCmd|GetDeviceQueue|Requirements|Device(Memory|QueueFamily)?Properties2?$`)
+	`Destroy|Free|Unload|Release|PopCurrent|ProcAddr|Unmap|CtxSynchronize|^vkCmd|^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2)|` +
+		`Device(Memory|QueueFamily)?Properties2?$`)
 
 // step notes a call and returns the code that it must fail with, or 0.
 func (s *script) step(name string) int32 {
@@ -76,6 +77,7 @@ var lifetimes = map[string]string{
 	"cuExternalMemoryGetMappedMipmappedArray": "cuMipmappedArrayDestroy",
 	"cuTexObjectCreate":                       "cuTexObjectDestroy", "cuSurfObjectCreate": "cuSurfObjectDestroy",
 	"cuImportExternalMemory": "cuDestroyExternalMemory", "cuImportExternalSemaphore": "cuDestroyExternalSemaphore",
+	"cuMemCreate": "cuMemRelease", "cuMemImportFromShareableHandle": "cuMemRelease", "cuMemAddressReserve": "cuMemAddressFree", "cuMemMap": "cuMemUnmap",
 	"vkAllocateMemory": "vkFreeMemory", "vkCreateComputePipelines": "vkDestroyPipeline", "vkCreateGraphicsPipelines": "vkDestroyPipeline",
 }
 

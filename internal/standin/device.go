@@ -13,13 +13,21 @@ import (
 	"github.com/vkcuda/vkcuda/internal/intercept"
 )
 
-type cudaContext struct{}
+type cudaContext struct{ device uintptr }
 
-var attributes = map[uintptr]int32{
-	cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:           9,
-	cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH:  32768,
-	cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT: 32768,
-	cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:  227 << 10,
+// attribute gives 32768 for all that is not listed, which are the limits of textures.
+func attribute(which uintptr) int32 {
+	value, listed := map[uintptr]int32{
+		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:          9,
+		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:          0,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: 227 << 10,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:                 64,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:           32,
+	}[which]
+	if !listed {
+		return 32768
+	}
+	return value
 }
 
 // deviceFunctions are those that need no current context.
@@ -35,26 +43,27 @@ func (d *driver) deviceFunctions() map[string]function {
 		"cuDeviceGetCount":     func(a args) uintptr { return put(a[0], int32(len(d.CUDA))) },
 		"cuDeviceGet":          func(a args) uintptr { return put(a[0], int32(a[1])) },
 		"cuDeviceGetUuid":      func(a args) uintptr { return put(a[0], d.CUDA[a[1]].UUID) },
-		"cuDeviceGetAttribute": func(a args) uintptr { return put(a[0], attributes[a[1]]) },
+		"cuDeviceGetAttribute": func(a args) uintptr { return put(a[0], attribute(a[1])) },
 		"cuDeviceGetName": func(a args) uintptr {
 			copy(bytesAt(a[0], int(a[1])), d.CUDA[a[2]].Name+"\x00")
 			return 0
 		},
 		"cuDevicePrimaryCtxRetain": func(a args) uintptr {
 			if d.primary[a[1]] == 0 {
-				d.primary[a[1]] = d.add(cudaContext{}, nil)
+				d.primary[a[1]] = d.add(cudaContext{a[1]}, nil)
 			}
 			return put(a[0], d.primary[a[1]])
 		},
 		"cuDevicePrimaryCtxRelease": func(args) uintptr { return 0 },
 		"cuCtxCreate": func(a args) uintptr {
-			handle := d.add(cudaContext{}, nil)
+			handle := d.add(cudaContext{a[2]}, nil)
 			d.push(handle)
 			return put(a[0], handle)
 		},
 		"cuCtxDestroy":     d.destroy,
 		"cuCtxPushCurrent": func(a args) uintptr { return d.push(a[0]) },
 		"cuCtxGetCurrent":  func(a args) uintptr { return put(a[0], d.currentContext()) },
+		"cuCtxGetDevice":   func(a args) uintptr { return put(a[0], int32(get[cudaContext](d, d.currentContext()).device)) },
 		"cuCtxPopCurrent": func(args) uintptr {
 			thread := unix.Gettid()
 			d.stacks[thread] = d.stacks[thread][:len(d.stacks[thread])-1]
@@ -92,7 +101,7 @@ func (d *driver) needsContext(name string, f function) function {
 	}
 }
 
-var actsAfterFault = regexp.MustCompile(`Destroy|Free|Unload|Synchronize`)
+var actsAfterFault = regexp.MustCompile(`Destroy|Free|Unload|Unmap|Release|Synchronize`)
 
 func bytesAt(address uintptr, size int) []byte {
 	return unsafe.Slice(intercept.Ptr[byte](address), size)

@@ -61,6 +61,9 @@ func (d *driver) memoryFunctions() map[string]function {
 		"cuDestroyExternalMemory": d.destroy,
 		"cuExternalMemoryGetMappedBuffer": func(a args) uintptr {
 			desc, whole := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_BUFFER_DESC](a[2]), get[*external](d, a[1]).bytes
+			if desc.Offset+desc.Size > uint64(len(whole)) {
+				return cuapi.CUDA_ERROR_INVALID_VALUE
+			}
 			return put(a[0], d.addMemory(&memory{bytes: whole[desc.Offset:][:desc.Size]}, d.objects[a[1]]))
 		},
 		"cuMemcpyAsync":     func(a args) uintptr { return d.queueCopy(a[3], a[0], a[1], int(a[2]), a[0], a[1]) },
@@ -111,6 +114,9 @@ func (d *driver) queueCopy(stream, dst, src uintptr, size int, onDevice ...uintp
 // importMemory closes the descriptor even when it is not GPU memory, as the real driver does.
 func (d *driver) importMemory(a args) uintptr {
 	desc := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_HANDLE_DESC](a[1])
+	if desc.Type != cuapi.CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD {
+		return cuapi.CUDA_ERROR_NOT_SUPPORTED
+	}
 	fd := int(*desc.Handle.Fd())
 	defer func() { _ = unix.Close(fd) }()
 	var stat unix.Stat_t
@@ -122,6 +128,6 @@ func (d *driver) importMemory(a args) uintptr {
 		return cuapi.CUDA_ERROR_UNKNOWN
 	}
 	// Mesa puts a header first, with the payload's offset at byte 8.
-	payload := mapping[binary.NativeEndian.Uint64(mapping[8:]):][:desc.Size]
-	return put(a[0], d.add(&external{memory{payload, mapping}}, nil))
+	payload := mapping[binary.NativeEndian.Uint64(mapping[8:]):]
+	return put(a[0], d.add(&external{memory{payload[:min(desc.Size, uint64(len(payload)))], mapping}}, nil))
 }

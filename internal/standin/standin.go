@@ -63,6 +63,7 @@ func Install(tb testing.TB, config Config) *intercept.Spy {
 	d.timelines.exported = map[uint64]timeline{}
 	free, bound := d.deviceFunctions(), d.memoryFunctions()
 	maps.Copy(bound, d.arrayFunctions())
+	maps.Copy(bound, d.virtualFunctions())
 	maps.Copy(bound, d.streamFunctions())
 	maps.Copy(bound, d.moduleFunctions())
 	return intercept.Install(tb, func(name string, next function) function {
@@ -101,6 +102,8 @@ type object struct {
 	children int
 	inFlight int // queued work that uses it
 }
+
+func (o *object) busy() bool { return o.inFlight > 0 }
 
 func (d *driver) add(value any, parent *object) uintptr {
 	d.nextHandle += 0x10

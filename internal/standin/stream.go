@@ -3,6 +3,8 @@
 package standin
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
@@ -78,7 +80,12 @@ func (d *driver) streamFunctions() map[string]function {
 	return map[string]function{
 		"cuStreamCreate":  func(a args) uintptr { return put(a[0], d.add(&stream{d.currentContext(), closedChannel()}, nil)) },
 		"cuStreamDestroy": d.destroy,
-		"cuStreamQuery":   func(a args) uintptr { return ready(get[*stream](d, a[0]).last) },
+		"cuStreamGetCtx":  func(a args) uintptr { return put(a[1], get[*stream](d, a[0]).context) },
+		"cuCtxSynchronize": func(args) uintptr {
+			d.waitFor(func() bool { return !slices.ContainsFunc(slices.Collect(maps.Values(d.objects)), (*object).busy) })
+			return 0
+		},
+		"cuStreamQuery": func(a args) uintptr { return ready(get[*stream](d, a[0]).last) },
 		"cuStreamSynchronize": func(a args) uintptr {
 			last := get[*stream](d, a[0]).last
 			d.unlocked(func() { <-last })

@@ -10,162 +10,260 @@ import (
 )
 
 const (
-	VK_SUCCESS                                                    = 0
-	VK_TIMEOUT                                                    = 2
-	VK_INCOMPLETE                                                 = 5
-	VK_ERROR_OUT_OF_HOST_MEMORY                                   = -1
-	VK_ERROR_OUT_OF_DEVICE_MEMORY                                 = -2
-	VK_ERROR_DEVICE_LOST                                          = -4
-	VK_ERROR_INCOMPATIBLE_DRIVER                                  = -9
-	VK_ERROR_EXTENSION_NOT_PRESENT                                = -7
-	VK_ERROR_FEATURE_NOT_PRESENT                                  = -8
-	VK_ERROR_FORMAT_NOT_SUPPORTED                                 = -11
-	VK_API_VERSION_1_1                                            = 4198400
-	VK_API_VERSION_1_2                                            = 4202496
-	VK_QUEUE_FAMILY_EXTERNAL                                      = 4294967294
-	VK_QUEUE_FAMILY_IGNORED                                       = 4294967295
-	VK_REMAINING_MIP_LEVELS                                       = 4294967295
-	VK_QUEUE_GRAPHICS_BIT                                         = 1
-	VK_QUEUE_COMPUTE_BIT                                          = 2
-	VK_PHYSICAL_DEVICE_TYPE_OTHER                                 = 0
-	VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU                        = 1
-	VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU                          = 2
-	VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU                           = 3
-	VK_PHYSICAL_DEVICE_TYPE_CPU                                   = 4
-	VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT                           = 1
-	VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT                           = 2
-	VK_MEMORY_PROPERTY_HOST_COHERENT_BIT                          = 4
-	VK_MEMORY_PROPERTY_HOST_CACHED_BIT                            = 8
-	VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT                  = 1
-	VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT                     = 2
-	VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT               = 1
-	VK_SEMAPHORE_TYPE_TIMELINE                                    = 1
-	VK_BUFFER_USAGE_TRANSFER_SRC_BIT                              = 1
-	VK_BUFFER_USAGE_TRANSFER_DST_BIT                              = 2
-	VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT                      = 4
-	VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT                      = 8
-	VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT                            = 16
-	VK_BUFFER_USAGE_STORAGE_BUFFER_BIT                            = 32
-	VK_BUFFER_USAGE_INDEX_BUFFER_BIT                              = 64
-	VK_BUFFER_USAGE_VERTEX_BUFFER_BIT                             = 128
-	VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT                           = 256
-	VK_IMAGE_USAGE_TRANSFER_SRC_BIT                               = 1
-	VK_IMAGE_USAGE_TRANSFER_DST_BIT                               = 2
-	VK_IMAGE_USAGE_SAMPLED_BIT                                    = 4
-	VK_IMAGE_USAGE_STORAGE_BIT                                    = 8
-	VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT                           = 16
-	VK_IMAGE_TYPE_2D                                              = 1
-	VK_IMAGE_VIEW_TYPE_2D                                         = 1
-	VK_IMAGE_TILING_OPTIMAL                                       = 0
-	VK_IMAGE_ASPECT_COLOR_BIT                                     = 1
-	VK_SAMPLE_COUNT_1_BIT                                         = 1
-	VK_IMAGE_LAYOUT_UNDEFINED                                     = 0
-	VK_IMAGE_LAYOUT_GENERAL                                       = 1
-	VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL                      = 2
-	VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL                      = 5
-	VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL                          = 6
-	VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL                          = 7
-	VK_PIPELINE_STAGE_ALL_COMMANDS_BIT                            = 65536
-	VK_PIPELINE_STAGE_HOST_BIT                                    = 16384
-	VK_ACCESS_MEMORY_READ_BIT                                     = 32768
-	VK_ACCESS_MEMORY_WRITE_BIT                                    = 65536
-	VK_ACCESS_HOST_READ_BIT                                       = 8192
-	VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT                   = 1
-	VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT               = 256
-	VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT                 = 4096
-	VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT                = 2
-	VK_DESCRIPTOR_TYPE_STORAGE_IMAGE                              = 3
-	VK_SHADER_STAGE_COMPUTE_BIT                                   = 32
-	VK_PIPELINE_BIND_POINT_COMPUTE                                = 1
-	VK_FORMAT_R8_UNORM                                            = 9
-	VK_FORMAT_R8_SNORM                                            = 10
-	VK_FORMAT_R8_UINT                                             = 13
-	VK_FORMAT_R8_SINT                                             = 14
-	VK_FORMAT_R8G8_UNORM                                          = 16
-	VK_FORMAT_R8G8_SNORM                                          = 17
-	VK_FORMAT_R8G8_UINT                                           = 20
-	VK_FORMAT_R8G8_SINT                                           = 21
-	VK_FORMAT_R8G8B8A8_UNORM                                      = 37
-	VK_FORMAT_R8G8B8A8_SNORM                                      = 38
-	VK_FORMAT_R8G8B8A8_UINT                                       = 41
-	VK_FORMAT_R8G8B8A8_SINT                                       = 42
-	VK_FORMAT_R16_UNORM                                           = 70
-	VK_FORMAT_R16_SNORM                                           = 71
-	VK_FORMAT_R16_UINT                                            = 74
-	VK_FORMAT_R16_SINT                                            = 75
-	VK_FORMAT_R16_SFLOAT                                          = 76
-	VK_FORMAT_R16G16_UNORM                                        = 77
-	VK_FORMAT_R16G16_SNORM                                        = 78
-	VK_FORMAT_R16G16_UINT                                         = 81
-	VK_FORMAT_R16G16_SINT                                         = 82
-	VK_FORMAT_R16G16_SFLOAT                                       = 83
-	VK_FORMAT_R16G16B16A16_UNORM                                  = 91
-	VK_FORMAT_R16G16B16A16_SNORM                                  = 92
-	VK_FORMAT_R16G16B16A16_UINT                                   = 95
-	VK_FORMAT_R16G16B16A16_SINT                                   = 96
-	VK_FORMAT_R16G16B16A16_SFLOAT                                 = 97
-	VK_FORMAT_R32_UINT                                            = 98
-	VK_FORMAT_R32_SINT                                            = 99
-	VK_FORMAT_R32_SFLOAT                                          = 100
-	VK_FORMAT_R32G32_UINT                                         = 101
-	VK_FORMAT_R32G32_SINT                                         = 102
-	VK_FORMAT_R32G32_SFLOAT                                       = 103
-	VK_FORMAT_R32G32B32A32_UINT                                   = 107
-	VK_FORMAT_R32G32B32A32_SINT                                   = 108
-	VK_FORMAT_R32G32B32A32_SFLOAT                                 = 109
-	VK_FORMAT_R8G8B8A8_SRGB                                       = 43
-	VK_FORMAT_B8G8R8A8_UNORM                                      = 44
-	VK_FORMAT_B8G8R8A8_SRGB                                       = 50
-	VK_FORMAT_R8G8B8_UNORM                                        = 23
-	VK_FORMAT_R8G8B8_SRGB                                         = 29
-	VK_FORMAT_B8G8R8_UNORM                                        = 30
-	VK_FORMAT_R16G16B16_SFLOAT                                    = 90
-	VK_FORMAT_R32G32B32_SFLOAT                                    = 106
-	VK_STRUCTURE_TYPE_APPLICATION_INFO                            = 0
-	VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO                        = 1
-	VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO                    = 2
-	VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO                          = 3
-	VK_STRUCTURE_TYPE_SUBMIT_INFO                                 = 4
-	VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO                        = 5
-	VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO                       = 9
-	VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO                          = 12
-	VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO                           = 14
-	VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO                    = 39
-	VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO                = 40
-	VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO                   = 42
-	VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER                       = 44
-	VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER                        = 45
-	VK_STRUCTURE_TYPE_MEMORY_BARRIER                              = 46
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2                = 1000059001
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES               = 1000071004
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES    = 1000168000
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES = 1000207000
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES         = 51
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2         = 1000059004
-	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO  = 1000071000
-	VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2                   = 1000059003
-	VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES            = 1000071001
-	VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO          = 1000072000
-	VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO           = 1000072001
-	VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO                 = 1000072002
-	VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO              = 1000127001
-	VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR                      = 1000074002
-	VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO                = 1000077000
-	VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO                  = 1000207002
-	VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR                   = 1000079001
-	VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO              = 1000207003
-	VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO                         = 1000207004
-	VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO                       = 1000207005
-	VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT       = 1000128004
-	VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO                      = 15
-	VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO                   = 16
-	VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO           = 32
-	VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO                 = 30
-	VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO                = 29
-	VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO           = 18
-	VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO                 = 33
-	VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO                = 34
-	VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET                        = 35
+	VK_SUCCESS                                                          = 0
+	VK_TIMEOUT                                                          = 2
+	VK_INCOMPLETE                                                       = 5
+	VK_ERROR_OUT_OF_HOST_MEMORY                                         = -1
+	VK_ERROR_OUT_OF_DEVICE_MEMORY                                       = -2
+	VK_ERROR_DEVICE_LOST                                                = -4
+	VK_ERROR_INCOMPATIBLE_DRIVER                                        = -9
+	VK_ERROR_EXTENSION_NOT_PRESENT                                      = -7
+	VK_ERROR_FEATURE_NOT_PRESENT                                        = -8
+	VK_ERROR_FORMAT_NOT_SUPPORTED                                       = -11
+	VK_API_VERSION_1_1                                                  = 4198400
+	VK_API_VERSION_1_2                                                  = 4202496
+	VK_QUEUE_FAMILY_EXTERNAL                                            = 4294967294
+	VK_QUEUE_FAMILY_IGNORED                                             = 4294967295
+	VK_REMAINING_MIP_LEVELS                                             = 4294967295
+	VK_QUEUE_GRAPHICS_BIT                                               = 1
+	VK_QUEUE_COMPUTE_BIT                                                = 2
+	VK_PHYSICAL_DEVICE_TYPE_OTHER                                       = 0
+	VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU                              = 1
+	VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU                                = 2
+	VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU                                 = 3
+	VK_PHYSICAL_DEVICE_TYPE_CPU                                         = 4
+	VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT                                 = 1
+	VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT                                 = 2
+	VK_MEMORY_PROPERTY_HOST_COHERENT_BIT                                = 4
+	VK_MEMORY_PROPERTY_HOST_CACHED_BIT                                  = 8
+	VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT                        = 1
+	VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT                           = 2
+	VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT                     = 1
+	VK_SEMAPHORE_TYPE_TIMELINE                                          = 1
+	VK_BUFFER_USAGE_TRANSFER_SRC_BIT                                    = 1
+	VK_BUFFER_USAGE_TRANSFER_DST_BIT                                    = 2
+	VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT                            = 4
+	VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT                            = 8
+	VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT                                  = 16
+	VK_BUFFER_USAGE_STORAGE_BUFFER_BIT                                  = 32
+	VK_BUFFER_USAGE_INDEX_BUFFER_BIT                                    = 64
+	VK_BUFFER_USAGE_VERTEX_BUFFER_BIT                                   = 128
+	VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT                                 = 256
+	VK_IMAGE_USAGE_TRANSFER_SRC_BIT                                     = 1
+	VK_IMAGE_USAGE_TRANSFER_DST_BIT                                     = 2
+	VK_IMAGE_USAGE_SAMPLED_BIT                                          = 4
+	VK_IMAGE_USAGE_STORAGE_BIT                                          = 8
+	VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT                                 = 16
+	VK_IMAGE_TYPE_2D                                                    = 1
+	VK_IMAGE_VIEW_TYPE_2D                                               = 1
+	VK_IMAGE_TILING_OPTIMAL                                             = 0
+	VK_IMAGE_ASPECT_COLOR_BIT                                           = 1
+	VK_SAMPLE_COUNT_1_BIT                                               = 1
+	VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT                         = 32
+	VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT                                 = 128
+	VK_IMAGE_TYPE_1D                                                    = 0
+	VK_IMAGE_TYPE_3D                                                    = 2
+	VK_IMAGE_TILING_LINEAR                                              = 1
+	VK_IMAGE_ASPECT_DEPTH_BIT                                           = 2
+	VK_IMAGE_ASPECT_STENCIL_BIT                                         = 4
+	VK_IMAGE_ASPECT_PLANE_0_BIT                                         = 16
+	VK_REMAINING_ARRAY_LAYERS                                           = 4294967295
+	VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT                                 = 16
+	VK_IMAGE_CREATE_DISJOINT_BIT                                        = 512
+	VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT                                  = 8
+	VK_IMAGE_CREATE_EXTENDED_USAGE_BIT                                  = 256
+	VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL                    = 3
+	VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL                     = 4
+	VK_IMAGE_LAYOUT_UNDEFINED                                           = 0
+	VK_IMAGE_LAYOUT_GENERAL                                             = 1
+	VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL                            = 2
+	VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL                            = 5
+	VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL                                = 6
+	VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL                                = 7
+	VK_PIPELINE_STAGE_ALL_COMMANDS_BIT                                  = 65536
+	VK_PIPELINE_STAGE_HOST_BIT                                          = 16384
+	VK_ACCESS_MEMORY_READ_BIT                                           = 32768
+	VK_ACCESS_MEMORY_WRITE_BIT                                          = 65536
+	VK_ACCESS_HOST_READ_BIT                                             = 8192
+	VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT                         = 1
+	VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT                     = 256
+	VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT                       = 4096
+	VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT                      = 2
+	VK_DESCRIPTOR_TYPE_STORAGE_IMAGE                                    = 3
+	VK_SHADER_STAGE_COMPUTE_BIT                                         = 32
+	VK_PIPELINE_BIND_POINT_COMPUTE                                      = 1
+	VK_FORMAT_R8_UNORM                                                  = 9
+	VK_FORMAT_R8_SNORM                                                  = 10
+	VK_FORMAT_R8_UINT                                                   = 13
+	VK_FORMAT_R8_SINT                                                   = 14
+	VK_FORMAT_R8G8_UNORM                                                = 16
+	VK_FORMAT_R8G8_SNORM                                                = 17
+	VK_FORMAT_R8G8_UINT                                                 = 20
+	VK_FORMAT_R8G8_SINT                                                 = 21
+	VK_FORMAT_R8G8B8A8_UNORM                                            = 37
+	VK_FORMAT_R8G8B8A8_SNORM                                            = 38
+	VK_FORMAT_R8G8B8A8_UINT                                             = 41
+	VK_FORMAT_R8G8B8A8_SINT                                             = 42
+	VK_FORMAT_R16_UNORM                                                 = 70
+	VK_FORMAT_R16_SNORM                                                 = 71
+	VK_FORMAT_R16_UINT                                                  = 74
+	VK_FORMAT_R16_SINT                                                  = 75
+	VK_FORMAT_R16_SFLOAT                                                = 76
+	VK_FORMAT_R16G16_UNORM                                              = 77
+	VK_FORMAT_R16G16_SNORM                                              = 78
+	VK_FORMAT_R16G16_UINT                                               = 81
+	VK_FORMAT_R16G16_SINT                                               = 82
+	VK_FORMAT_R16G16_SFLOAT                                             = 83
+	VK_FORMAT_R16G16B16A16_UNORM                                        = 91
+	VK_FORMAT_R16G16B16A16_SNORM                                        = 92
+	VK_FORMAT_R16G16B16A16_UINT                                         = 95
+	VK_FORMAT_R16G16B16A16_SINT                                         = 96
+	VK_FORMAT_R16G16B16A16_SFLOAT                                       = 97
+	VK_FORMAT_R32_UINT                                                  = 98
+	VK_FORMAT_R32_SINT                                                  = 99
+	VK_FORMAT_R32_SFLOAT                                                = 100
+	VK_FORMAT_R32G32_UINT                                               = 101
+	VK_FORMAT_R32G32_SINT                                               = 102
+	VK_FORMAT_R32G32_SFLOAT                                             = 103
+	VK_FORMAT_R32G32B32A32_UINT                                         = 107
+	VK_FORMAT_R32G32B32A32_SINT                                         = 108
+	VK_FORMAT_R32G32B32A32_SFLOAT                                       = 109
+	VK_FORMAT_R8G8B8A8_SRGB                                             = 43
+	VK_FORMAT_B8G8R8A8_UNORM                                            = 44
+	VK_FORMAT_B8G8R8A8_SRGB                                             = 50
+	VK_FORMAT_R8G8B8_UNORM                                              = 23
+	VK_FORMAT_R8G8B8_SRGB                                               = 29
+	VK_FORMAT_B8G8R8_UNORM                                              = 30
+	VK_FORMAT_R16G16B16_SFLOAT                                          = 90
+	VK_FORMAT_R32G32B32_SFLOAT                                          = 106
+	VK_FORMAT_R8_SRGB                                                   = 15
+	VK_FORMAT_B8G8R8A8_SNORM                                            = 45
+	VK_FORMAT_B8G8R8A8_UINT                                             = 48
+	VK_FORMAT_B8G8R8A8_SINT                                             = 49
+	VK_FORMAT_A8B8G8R8_UNORM_PACK32                                     = 51
+	VK_FORMAT_A8B8G8R8_SNORM_PACK32                                     = 52
+	VK_FORMAT_A8B8G8R8_UINT_PACK32                                      = 55
+	VK_FORMAT_A8B8G8R8_SINT_PACK32                                      = 56
+	VK_FORMAT_A8B8G8R8_SRGB_PACK32                                      = 57
+	VK_FORMAT_A2B10G10R10_UNORM_PACK32                                  = 64
+	VK_FORMAT_A2R10G10B10_UNORM_PACK32                                  = 58
+	VK_FORMAT_A2B10G10R10_UINT_PACK32                                   = 68
+	VK_FORMAT_B10G11R11_UFLOAT_PACK32                                   = 122
+	VK_FORMAT_E5B9G9R9_UFLOAT_PACK32                                    = 123
+	VK_FORMAT_R5G6B5_UNORM_PACK16                                       = 4
+	VK_FORMAT_D16_UNORM                                                 = 124
+	VK_FORMAT_D32_SFLOAT                                                = 126
+	VK_FORMAT_BC1_RGB_UNORM_BLOCK                                       = 131
+	VK_FORMAT_BC1_RGB_SRGB_BLOCK                                        = 132
+	VK_FORMAT_BC1_RGBA_UNORM_BLOCK                                      = 133
+	VK_FORMAT_BC1_RGBA_SRGB_BLOCK                                       = 134
+	VK_FORMAT_BC2_UNORM_BLOCK                                           = 135
+	VK_FORMAT_BC2_SRGB_BLOCK                                            = 136
+	VK_FORMAT_BC3_UNORM_BLOCK                                           = 137
+	VK_FORMAT_BC3_SRGB_BLOCK                                            = 138
+	VK_FORMAT_BC4_UNORM_BLOCK                                           = 139
+	VK_FORMAT_BC4_SNORM_BLOCK                                           = 140
+	VK_FORMAT_BC5_UNORM_BLOCK                                           = 141
+	VK_FORMAT_BC5_SNORM_BLOCK                                           = 142
+	VK_FORMAT_BC6H_UFLOAT_BLOCK                                         = 143
+	VK_FORMAT_BC6H_SFLOAT_BLOCK                                         = 144
+	VK_FORMAT_BC7_UNORM_BLOCK                                           = 145
+	VK_FORMAT_BC7_SRGB_BLOCK                                            = 146
+	VK_FORMAT_G8_B8R8_2PLANE_420_UNORM                                  = 1000156003
+	VK_FORMAT_G10X6_B10X6R10X6_2PLANE_420_UNORM_3PACK16                 = 1000156013
+	VK_FORMAT_G16_B16R16_2PLANE_420_UNORM                               = 1000156030
+	VK_FORMAT_X8_D24_UNORM_PACK32                                       = 125
+	VK_FORMAT_D24_UNORM_S8_UINT                                         = 129
+	VK_FORMAT_D32_SFLOAT_S8_UINT                                        = 130
+	VK_FORMAT_D16_UNORM_S8_UINT                                         = 128
+	VK_FORMAT_S8_UINT                                                   = 127
+	VK_STRUCTURE_TYPE_APPLICATION_INFO                                  = 0
+	VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO                              = 1
+	VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO                          = 2
+	VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO                                = 3
+	VK_STRUCTURE_TYPE_SUBMIT_INFO                                       = 4
+	VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO                              = 5
+	VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO                             = 9
+	VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO                                = 12
+	VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO                                 = 14
+	VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO                          = 39
+	VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO                      = 40
+	VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO                         = 42
+	VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER                             = 44
+	VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER                              = 45
+	VK_STRUCTURE_TYPE_MEMORY_BARRIER                                    = 46
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2                      = 1000059001
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES                     = 1000071004
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES          = 1000168000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES       = 1000207000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES               = 51
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2               = 1000059004
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO        = 1000071000
+	VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2                         = 1000059003
+	VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES                  = 1000071001
+	VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO                = 1000072000
+	VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO                 = 1000072001
+	VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO                       = 1000072002
+	VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO                    = 1000127001
+	VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR                            = 1000074002
+	VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO                      = 1000077000
+	VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO                        = 1000207002
+	VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR                         = 1000079001
+	VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO                    = 1000207003
+	VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO                               = 1000207004
+	VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO                             = 1000207005
+	VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT             = 1000128004
+	VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO                            = 15
+	VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO                         = 16
+	VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO                 = 32
+	VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO                       = 30
+	VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO                      = 29
+	VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO                 = 18
+	VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO                       = 33
+	VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO                      = 34
+	VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET                              = 35
+	VK_STRUCTURE_TYPE_BUFFER_MEMORY_REQUIREMENTS_INFO_2                 = 1000146000
+	VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2                  = 1000146001
+	VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2                             = 1000146003
+	VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO              = 1000156003
+	VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS                     = 1000127000
+	VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR                         = 1000074000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2                        = 1000059000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES = 1000156004
+	VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO                               = 31
+	VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO                           = 38
+	VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO                           = 37
+	VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO                     = 28
+	VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO           = 19
+	VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO         = 20
+	VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO               = 22
+	VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO          = 23
+	VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO            = 24
+	VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO          = 25
+	VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO            = 26
+	VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO                            = 43
+	VK_IMAGE_VIEW_TYPE_1D                                               = 0
+	VK_IMAGE_VIEW_TYPE_3D                                               = 2
+	VK_IMAGE_VIEW_TYPE_CUBE                                             = 3
+	VK_IMAGE_VIEW_TYPE_1D_ARRAY                                         = 4
+	VK_IMAGE_VIEW_TYPE_2D_ARRAY                                         = 5
+	VK_IMAGE_VIEW_TYPE_CUBE_ARRAY                                       = 6
+	VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER                           = 1
+	VK_DESCRIPTOR_TYPE_STORAGE_BUFFER                                   = 7
+	VK_SHADER_STAGE_VERTEX_BIT                                          = 1
+	VK_SHADER_STAGE_FRAGMENT_BIT                                        = 16
+	VK_SAMPLER_ADDRESS_MODE_REPEAT                                      = 0
+	VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT                             = 1
+	VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE                               = 2
+	VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER                             = 3
+	VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE                                  = 4
+	VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK                                  = 2
+	VK_ATTACHMENT_LOAD_OP_CLEAR                                         = 1
+	VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST                                 = 3
+	VK_PIPELINE_BIND_POINT_GRAPHICS                                     = 0
+	VK_COMPARE_OP_ALWAYS                                                = 7
+	VK_SHARING_MODE_CONCURRENT                                          = 1
+	VK_QUEUE_TRANSFER_BIT                                               = 4
 )
 
 var ResultNames = map[int32]string{
@@ -569,6 +667,7 @@ type Instance struct {
 	vkGetPhysicalDeviceProperties,
 	vkGetPhysicalDeviceProperties2,
 	vkGetPhysicalDeviceQueueFamilyProperties,
+	vkGetPhysicalDeviceFeatures2,
 	vkGetPhysicalDeviceMemoryProperties,
 	vkGetPhysicalDeviceImageFormatProperties2 uintptr
 }
@@ -582,6 +681,7 @@ func LoadInstance(resolve ffi.Resolver) *Instance {
 		vkGetPhysicalDeviceProperties:             resolve("vkGetPhysicalDeviceProperties"),
 		vkGetPhysicalDeviceProperties2:            resolve("vkGetPhysicalDeviceProperties2"),
 		vkGetPhysicalDeviceQueueFamilyProperties:  resolve("vkGetPhysicalDeviceQueueFamilyProperties"),
+		vkGetPhysicalDeviceFeatures2:              resolve("vkGetPhysicalDeviceFeatures2"),
 		vkGetPhysicalDeviceMemoryProperties:       resolve("vkGetPhysicalDeviceMemoryProperties"),
 		vkGetPhysicalDeviceImageFormatProperties2: resolve("vkGetPhysicalDeviceImageFormatProperties2"),
 	}
@@ -622,6 +722,10 @@ func (t *Instance) VkGetPhysicalDeviceProperties2(physicalDevice uintptr, pPrope
 
 func (t *Instance) VkGetPhysicalDeviceQueueFamilyProperties(physicalDevice uintptr, pQueueFamilyPropertyCount *uint32, pQueueFamilyProperties *VkQueueFamilyProperties) {
 	ffi.Call(t.vkGetPhysicalDeviceQueueFamilyProperties, physicalDevice, uintptr(unsafe.Pointer(pQueueFamilyPropertyCount)), uintptr(unsafe.Pointer(pQueueFamilyProperties)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Instance) VkGetPhysicalDeviceFeatures2(physicalDevice uintptr, pFeatures *VkPhysicalDeviceFeatures2) {
+	ffi.Call(t.vkGetPhysicalDeviceFeatures2, physicalDevice, uintptr(unsafe.Pointer(pFeatures)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
 func (t *Instance) VkGetPhysicalDeviceMemoryProperties(physicalDevice uintptr, pMemoryProperties *VkPhysicalDeviceMemoryProperties) {
@@ -668,12 +772,13 @@ type Device struct {
 	vkMapMemory,
 	vkCreateBuffer,
 	vkDestroyBuffer,
-	vkGetBufferMemoryRequirements,
+	vkGetBufferMemoryRequirements2,
 	vkBindBufferMemory,
 	vkCreateImage,
 	vkDestroyImage,
-	vkGetImageMemoryRequirements,
+	vkGetImageMemoryRequirements2,
 	vkBindImageMemory,
+	vkGetImageSubresourceLayout,
 	vkCreateSemaphore,
 	vkDestroySemaphore,
 	vkCreateCommandPool,
@@ -690,33 +795,34 @@ type Device struct {
 
 func LoadDevice(resolve ffi.Resolver) *Device {
 	return &Device{
-		vkDestroyDevice:               resolve("vkDestroyDevice"),
-		vkDeviceWaitIdle:              resolve("vkDeviceWaitIdle"),
-		vkGetDeviceQueue:              resolve("vkGetDeviceQueue"),
-		vkQueueSubmit:                 resolve("vkQueueSubmit"),
-		vkAllocateMemory:              resolve("vkAllocateMemory"),
-		vkFreeMemory:                  resolve("vkFreeMemory"),
-		vkMapMemory:                   resolve("vkMapMemory"),
-		vkCreateBuffer:                resolve("vkCreateBuffer"),
-		vkDestroyBuffer:               resolve("vkDestroyBuffer"),
-		vkGetBufferMemoryRequirements: resolve("vkGetBufferMemoryRequirements"),
-		vkBindBufferMemory:            resolve("vkBindBufferMemory"),
-		vkCreateImage:                 resolve("vkCreateImage"),
-		vkDestroyImage:                resolve("vkDestroyImage"),
-		vkGetImageMemoryRequirements:  resolve("vkGetImageMemoryRequirements"),
-		vkBindImageMemory:             resolve("vkBindImageMemory"),
-		vkCreateSemaphore:             resolve("vkCreateSemaphore"),
-		vkDestroySemaphore:            resolve("vkDestroySemaphore"),
-		vkCreateCommandPool:           resolve("vkCreateCommandPool"),
-		vkDestroyCommandPool:          resolve("vkDestroyCommandPool"),
-		vkResetCommandPool:            resolve("vkResetCommandPool"),
-		vkAllocateCommandBuffers:      resolve("vkAllocateCommandBuffers"),
-		vkBeginCommandBuffer:          resolve("vkBeginCommandBuffer"),
-		vkEndCommandBuffer:            resolve("vkEndCommandBuffer"),
-		vkCmdPipelineBarrier:          resolve("vkCmdPipelineBarrier"),
-		vkCmdCopyBuffer:               resolve("vkCmdCopyBuffer"),
-		vkCmdCopyBufferToImage:        resolve("vkCmdCopyBufferToImage"),
-		vkCmdCopyImageToBuffer:        resolve("vkCmdCopyImageToBuffer"),
+		vkDestroyDevice:                resolve("vkDestroyDevice"),
+		vkDeviceWaitIdle:               resolve("vkDeviceWaitIdle"),
+		vkGetDeviceQueue:               resolve("vkGetDeviceQueue"),
+		vkQueueSubmit:                  resolve("vkQueueSubmit"),
+		vkAllocateMemory:               resolve("vkAllocateMemory"),
+		vkFreeMemory:                   resolve("vkFreeMemory"),
+		vkMapMemory:                    resolve("vkMapMemory"),
+		vkCreateBuffer:                 resolve("vkCreateBuffer"),
+		vkDestroyBuffer:                resolve("vkDestroyBuffer"),
+		vkGetBufferMemoryRequirements2: resolve("vkGetBufferMemoryRequirements2"),
+		vkBindBufferMemory:             resolve("vkBindBufferMemory"),
+		vkCreateImage:                  resolve("vkCreateImage"),
+		vkDestroyImage:                 resolve("vkDestroyImage"),
+		vkGetImageMemoryRequirements2:  resolve("vkGetImageMemoryRequirements2"),
+		vkBindImageMemory:              resolve("vkBindImageMemory"),
+		vkGetImageSubresourceLayout:    resolve("vkGetImageSubresourceLayout"),
+		vkCreateSemaphore:              resolve("vkCreateSemaphore"),
+		vkDestroySemaphore:             resolve("vkDestroySemaphore"),
+		vkCreateCommandPool:            resolve("vkCreateCommandPool"),
+		vkDestroyCommandPool:           resolve("vkDestroyCommandPool"),
+		vkResetCommandPool:             resolve("vkResetCommandPool"),
+		vkAllocateCommandBuffers:       resolve("vkAllocateCommandBuffers"),
+		vkBeginCommandBuffer:           resolve("vkBeginCommandBuffer"),
+		vkEndCommandBuffer:             resolve("vkEndCommandBuffer"),
+		vkCmdPipelineBarrier:           resolve("vkCmdPipelineBarrier"),
+		vkCmdCopyBuffer:                resolve("vkCmdCopyBuffer"),
+		vkCmdCopyBufferToImage:         resolve("vkCmdCopyBufferToImage"),
+		vkCmdCopyImageToBuffer:         resolve("vkCmdCopyImageToBuffer"),
 	}
 }
 
@@ -771,8 +877,8 @@ func (t *Device) VkDestroyBuffer(device uintptr, buffer uintptr, pAllocator *VkA
 	ffi.Call(t.vkDestroyBuffer, device, buffer, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Device) VkGetBufferMemoryRequirements(device uintptr, buffer uintptr, pMemoryRequirements *VkMemoryRequirements) {
-	ffi.Call(t.vkGetBufferMemoryRequirements, device, buffer, uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
+func (t *Device) VkGetBufferMemoryRequirements2(device uintptr, pInfo *VkBufferMemoryRequirementsInfo2, pMemoryRequirements *VkMemoryRequirements2) {
+	ffi.Call(t.vkGetBufferMemoryRequirements2, device, uintptr(unsafe.Pointer(pInfo)), uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
 func (t *Device) VkBindBufferMemory(device uintptr, buffer uintptr, memory uintptr, memoryOffset uint64) ffi.Status {
@@ -793,8 +899,8 @@ func (t *Device) VkDestroyImage(device uintptr, image uintptr, pAllocator *VkAll
 	ffi.Call(t.vkDestroyImage, device, image, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Device) VkGetImageMemoryRequirements(device uintptr, image uintptr, pMemoryRequirements *VkMemoryRequirements) {
-	ffi.Call(t.vkGetImageMemoryRequirements, device, image, uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
+func (t *Device) VkGetImageMemoryRequirements2(device uintptr, pInfo *VkImageMemoryRequirementsInfo2, pMemoryRequirements *VkMemoryRequirements2) {
+	ffi.Call(t.vkGetImageMemoryRequirements2, device, uintptr(unsafe.Pointer(pInfo)), uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
 func (t *Device) VkBindImageMemory(device uintptr, image uintptr, memory uintptr, memoryOffset uint64) ffi.Status {
@@ -802,6 +908,10 @@ func (t *Device) VkBindImageMemory(device uintptr, image uintptr, memory uintptr
 		return ffi.Status{Call: "vkBindImageMemory", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkBindImageMemory", Code: int32(ffi.Call(t.vkBindImageMemory, device, image, memory, uintptr(memoryOffset), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Device) VkGetImageSubresourceLayout(device uintptr, image uintptr, pSubresource *VkImageSubresource, pLayout *VkSubresourceLayout) {
+	ffi.Call(t.vkGetImageSubresourceLayout, device, image, uintptr(unsafe.Pointer(pSubresource)), uintptr(unsafe.Pointer(pLayout)), 0, 0, 0, 0, 0, 0, 0)
 }
 
 func (t *Device) VkCreateSemaphore(device uintptr, pCreateInfo *VkSemaphoreCreateInfo, pAllocator *VkAllocationCallbacks, pSemaphore *uintptr) ffi.Status {
@@ -931,7 +1041,7 @@ func (t *Export) VkGetSemaphoreFdKHR(device uintptr, pGetFdInfo *VkSemaphoreGetF
 	return ffi.Status{Call: "vkGetSemaphoreFdKHR", Code: int32(ffi.Call(t.vkGetSemaphoreFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
-type Compute struct {
+type Renderer struct {
 	vkCreateImageView,
 	vkDestroyImageView,
 	vkCreateShaderModule,
@@ -948,11 +1058,21 @@ type Compute struct {
 	vkUpdateDescriptorSets,
 	vkCmdBindPipeline,
 	vkCmdBindDescriptorSets,
-	vkCmdDispatch uintptr
+	vkCmdDispatch,
+	vkCreateSampler,
+	vkDestroySampler,
+	vkCreateRenderPass,
+	vkDestroyRenderPass,
+	vkCreateFramebuffer,
+	vkDestroyFramebuffer,
+	vkCreateGraphicsPipelines,
+	vkCmdBeginRenderPass,
+	vkCmdEndRenderPass,
+	vkCmdDraw uintptr
 }
 
-func LoadCompute(resolve ffi.Resolver) *Compute {
-	return &Compute{
+func LoadRenderer(resolve ffi.Resolver) *Renderer {
+	return &Renderer{
 		vkCreateImageView:            resolve("vkCreateImageView"),
 		vkDestroyImageView:           resolve("vkDestroyImageView"),
 		vkCreateShaderModule:         resolve("vkCreateShaderModule"),
@@ -970,96 +1090,158 @@ func LoadCompute(resolve ffi.Resolver) *Compute {
 		vkCmdBindPipeline:            resolve("vkCmdBindPipeline"),
 		vkCmdBindDescriptorSets:      resolve("vkCmdBindDescriptorSets"),
 		vkCmdDispatch:                resolve("vkCmdDispatch"),
+		vkCreateSampler:              resolve("vkCreateSampler"),
+		vkDestroySampler:             resolve("vkDestroySampler"),
+		vkCreateRenderPass:           resolve("vkCreateRenderPass"),
+		vkDestroyRenderPass:          resolve("vkDestroyRenderPass"),
+		vkCreateFramebuffer:          resolve("vkCreateFramebuffer"),
+		vkDestroyFramebuffer:         resolve("vkDestroyFramebuffer"),
+		vkCreateGraphicsPipelines:    resolve("vkCreateGraphicsPipelines"),
+		vkCmdBeginRenderPass:         resolve("vkCmdBeginRenderPass"),
+		vkCmdEndRenderPass:           resolve("vkCmdEndRenderPass"),
+		vkCmdDraw:                    resolve("vkCmdDraw"),
 	}
 }
 
-func (t *Compute) VkCreateImageView(device uintptr, pCreateInfo *VkImageViewCreateInfo, pAllocator *VkAllocationCallbacks, pView *uintptr) ffi.Status {
+func (t *Renderer) VkCreateImageView(device uintptr, pCreateInfo *VkImageViewCreateInfo, pAllocator *VkAllocationCallbacks, pView *uintptr) ffi.Status {
 	if t.vkCreateImageView == 0 {
 		return ffi.Status{Call: "vkCreateImageView", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreateImageView", Code: int32(ffi.Call(t.vkCreateImageView, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pView)), 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyImageView(device uintptr, imageView uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyImageView(device uintptr, imageView uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyImageView, device, imageView, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCreateShaderModule(device uintptr, pCreateInfo *VkShaderModuleCreateInfo, pAllocator *VkAllocationCallbacks, pShaderModule *uintptr) ffi.Status {
+func (t *Renderer) VkCreateShaderModule(device uintptr, pCreateInfo *VkShaderModuleCreateInfo, pAllocator *VkAllocationCallbacks, pShaderModule *uintptr) ffi.Status {
 	if t.vkCreateShaderModule == 0 {
 		return ffi.Status{Call: "vkCreateShaderModule", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreateShaderModule", Code: int32(ffi.Call(t.vkCreateShaderModule, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pShaderModule)), 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyShaderModule(device uintptr, shaderModule uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyShaderModule(device uintptr, shaderModule uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyShaderModule, device, shaderModule, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCreateDescriptorSetLayout(device uintptr, pCreateInfo *VkDescriptorSetLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pSetLayout *uintptr) ffi.Status {
+func (t *Renderer) VkCreateDescriptorSetLayout(device uintptr, pCreateInfo *VkDescriptorSetLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pSetLayout *uintptr) ffi.Status {
 	if t.vkCreateDescriptorSetLayout == 0 {
 		return ffi.Status{Call: "vkCreateDescriptorSetLayout", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreateDescriptorSetLayout", Code: int32(ffi.Call(t.vkCreateDescriptorSetLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSetLayout)), 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyDescriptorSetLayout(device uintptr, descriptorSetLayout uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyDescriptorSetLayout(device uintptr, descriptorSetLayout uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDescriptorSetLayout, device, descriptorSetLayout, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCreatePipelineLayout(device uintptr, pCreateInfo *VkPipelineLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pPipelineLayout *uintptr) ffi.Status {
+func (t *Renderer) VkCreatePipelineLayout(device uintptr, pCreateInfo *VkPipelineLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pPipelineLayout *uintptr) ffi.Status {
 	if t.vkCreatePipelineLayout == 0 {
 		return ffi.Status{Call: "vkCreatePipelineLayout", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreatePipelineLayout", Code: int32(ffi.Call(t.vkCreatePipelineLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelineLayout)), 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyPipelineLayout(device uintptr, pipelineLayout uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyPipelineLayout(device uintptr, pipelineLayout uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyPipelineLayout, device, pipelineLayout, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCreateComputePipelines(device uintptr, pipelineCache uintptr, createInfoCount uint32, pCreateInfos *VkComputePipelineCreateInfo, pAllocator *VkAllocationCallbacks, pPipelines *uintptr) ffi.Status {
+func (t *Renderer) VkCreateComputePipelines(device uintptr, pipelineCache uintptr, createInfoCount uint32, pCreateInfos *VkComputePipelineCreateInfo, pAllocator *VkAllocationCallbacks, pPipelines *uintptr) ffi.Status {
 	if t.vkCreateComputePipelines == 0 {
 		return ffi.Status{Call: "vkCreateComputePipelines", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreateComputePipelines", Code: int32(ffi.Call(t.vkCreateComputePipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyPipeline(device uintptr, pipeline uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyPipeline(device uintptr, pipeline uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyPipeline, device, pipeline, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCreateDescriptorPool(device uintptr, pCreateInfo *VkDescriptorPoolCreateInfo, pAllocator *VkAllocationCallbacks, pDescriptorPool *uintptr) ffi.Status {
+func (t *Renderer) VkCreateDescriptorPool(device uintptr, pCreateInfo *VkDescriptorPoolCreateInfo, pAllocator *VkAllocationCallbacks, pDescriptorPool *uintptr) ffi.Status {
 	if t.vkCreateDescriptorPool == 0 {
 		return ffi.Status{Call: "vkCreateDescriptorPool", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkCreateDescriptorPool", Code: int32(ffi.Call(t.vkCreateDescriptorPool, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pDescriptorPool)), 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkDestroyDescriptorPool(device uintptr, descriptorPool uintptr, pAllocator *VkAllocationCallbacks) {
+func (t *Renderer) VkDestroyDescriptorPool(device uintptr, descriptorPool uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDescriptorPool, device, descriptorPool, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkAllocateDescriptorSets(device uintptr, pAllocateInfo *VkDescriptorSetAllocateInfo, pDescriptorSets *uintptr) ffi.Status {
+func (t *Renderer) VkAllocateDescriptorSets(device uintptr, pAllocateInfo *VkDescriptorSetAllocateInfo, pDescriptorSets *uintptr) ffi.Status {
 	if t.vkAllocateDescriptorSets == 0 {
 		return ffi.Status{Call: "vkAllocateDescriptorSets", Code: ffi.Missing}
 	}
 	return ffi.Status{Call: "vkAllocateDescriptorSets", Code: int32(ffi.Call(t.vkAllocateDescriptorSets, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pDescriptorSets)), 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
-func (t *Compute) VkUpdateDescriptorSets(device uintptr, descriptorWriteCount uint32, pDescriptorWrites *VkWriteDescriptorSet, descriptorCopyCount uint32, pDescriptorCopies *VkCopyDescriptorSet) {
+func (t *Renderer) VkUpdateDescriptorSets(device uintptr, descriptorWriteCount uint32, pDescriptorWrites *VkWriteDescriptorSet, descriptorCopyCount uint32, pDescriptorCopies *VkCopyDescriptorSet) {
 	ffi.Call(t.vkUpdateDescriptorSets, device, uintptr(descriptorWriteCount), uintptr(unsafe.Pointer(pDescriptorWrites)), uintptr(descriptorCopyCount), uintptr(unsafe.Pointer(pDescriptorCopies)), 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCmdBindPipeline(commandBuffer uintptr, pipelineBindPoint uint32, pipeline uintptr) {
+func (t *Renderer) VkCmdBindPipeline(commandBuffer uintptr, pipelineBindPoint uint32, pipeline uintptr) {
 	ffi.Call(t.vkCmdBindPipeline, commandBuffer, uintptr(pipelineBindPoint), pipeline, 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
-func (t *Compute) VkCmdBindDescriptorSets(commandBuffer uintptr, pipelineBindPoint uint32, layout uintptr, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *uintptr, dynamicOffsetCount uint32, pDynamicOffsets *uint32) {
+func (t *Renderer) VkCmdBindDescriptorSets(commandBuffer uintptr, pipelineBindPoint uint32, layout uintptr, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *uintptr, dynamicOffsetCount uint32, pDynamicOffsets *uint32) {
 	ffi.Call(t.vkCmdBindDescriptorSets, commandBuffer, uintptr(pipelineBindPoint), layout, uintptr(firstSet), uintptr(descriptorSetCount), uintptr(unsafe.Pointer(pDescriptorSets)), uintptr(dynamicOffsetCount), uintptr(unsafe.Pointer(pDynamicOffsets)), 0, 0, 0)
 }
 
-func (t *Compute) VkCmdDispatch(commandBuffer uintptr, groupCountX uint32, groupCountY uint32, groupCountZ uint32) {
+func (t *Renderer) VkCmdDispatch(commandBuffer uintptr, groupCountX uint32, groupCountY uint32, groupCountZ uint32) {
 	ffi.Call(t.vkCmdDispatch, commandBuffer, uintptr(groupCountX), uintptr(groupCountY), uintptr(groupCountZ), 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCreateSampler(device uintptr, pCreateInfo *VkSamplerCreateInfo, pAllocator *VkAllocationCallbacks, pSampler *uintptr) ffi.Status {
+	if t.vkCreateSampler == 0 {
+		return ffi.Status{Call: "vkCreateSampler", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateSampler", Code: int32(ffi.Call(t.vkCreateSampler, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSampler)), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Renderer) VkDestroySampler(device uintptr, sampler uintptr, pAllocator *VkAllocationCallbacks) {
+	ffi.Call(t.vkDestroySampler, device, sampler, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCreateRenderPass(device uintptr, pCreateInfo *VkRenderPassCreateInfo, pAllocator *VkAllocationCallbacks, pRenderPass *uintptr) ffi.Status {
+	if t.vkCreateRenderPass == 0 {
+		return ffi.Status{Call: "vkCreateRenderPass", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateRenderPass", Code: int32(ffi.Call(t.vkCreateRenderPass, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pRenderPass)), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Renderer) VkDestroyRenderPass(device uintptr, renderPass uintptr, pAllocator *VkAllocationCallbacks) {
+	ffi.Call(t.vkDestroyRenderPass, device, renderPass, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCreateFramebuffer(device uintptr, pCreateInfo *VkFramebufferCreateInfo, pAllocator *VkAllocationCallbacks, pFramebuffer *uintptr) ffi.Status {
+	if t.vkCreateFramebuffer == 0 {
+		return ffi.Status{Call: "vkCreateFramebuffer", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateFramebuffer", Code: int32(ffi.Call(t.vkCreateFramebuffer, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFramebuffer)), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Renderer) VkDestroyFramebuffer(device uintptr, framebuffer uintptr, pAllocator *VkAllocationCallbacks) {
+	ffi.Call(t.vkDestroyFramebuffer, device, framebuffer, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCreateGraphicsPipelines(device uintptr, pipelineCache uintptr, createInfoCount uint32, pCreateInfos *VkGraphicsPipelineCreateInfo, pAllocator *VkAllocationCallbacks, pPipelines *uintptr) ffi.Status {
+	if t.vkCreateGraphicsPipelines == 0 {
+		return ffi.Status{Call: "vkCreateGraphicsPipelines", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateGraphicsPipelines", Code: int32(ffi.Call(t.vkCreateGraphicsPipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))}
+}
+
+func (t *Renderer) VkCmdBeginRenderPass(commandBuffer uintptr, pRenderPassBegin *VkRenderPassBeginInfo, contents uint32) {
+	ffi.Call(t.vkCmdBeginRenderPass, commandBuffer, uintptr(unsafe.Pointer(pRenderPassBegin)), uintptr(contents), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCmdEndRenderPass(commandBuffer uintptr) {
+	ffi.Call(t.vkCmdEndRenderPass, commandBuffer, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Renderer) VkCmdDraw(commandBuffer uintptr, vertexCount uint32, instanceCount uint32, firstVertex uint32, firstInstance uint32) {
+	ffi.Call(t.vkCmdDraw, commandBuffer, uintptr(vertexCount), uintptr(instanceCount), uintptr(firstVertex), uintptr(firstInstance), 0, 0, 0, 0, 0, 0)
 }
 
 type VkAllocationCallbacks struct {
@@ -1081,6 +1263,25 @@ type VkApplicationInfo struct {
 	PEngineName        *byte
 	EngineVersion      uint32
 	ApiVersion         uint32
+}
+
+type VkAttachmentDescription struct {
+	_              structs.HostLayout
+	Flags          uint32
+	Format         uint32
+	Samples        uint32
+	LoadOp         uint32
+	StoreOp        uint32
+	StencilLoadOp  uint32
+	StencilStoreOp uint32
+	InitialLayout  uint32
+	FinalLayout    uint32
+}
+
+type VkAttachmentReference struct {
+	_          structs.HostLayout
+	Attachment uint32
+	Layout     uint32
 }
 
 type VkBaseOutStructure struct {
@@ -1129,6 +1330,38 @@ type VkBufferMemoryBarrier struct {
 	Buffer              uintptr
 	Offset              uint64
 	Size                uint64
+}
+
+type VkBufferMemoryRequirementsInfo2 struct {
+	_      structs.HostLayout
+	SType  uint32
+	PNext  unsafe.Pointer
+	Buffer uintptr
+}
+
+type VkClearColorValue struct {
+	_       structs.HostLayout
+	storage [4]uint32
+}
+
+func (u *VkClearColorValue) Float32() *[4]float32 { return (*[4]float32)(unsafe.Pointer(u)) }
+func (u *VkClearColorValue) Int32() *[4]int32     { return (*[4]int32)(unsafe.Pointer(u)) }
+func (u *VkClearColorValue) Uint32() *[4]uint32   { return (*[4]uint32)(unsafe.Pointer(u)) }
+
+type VkClearDepthStencilValue struct {
+	_       structs.HostLayout
+	Depth   float32
+	Stencil uint32
+}
+
+type VkClearValue struct {
+	_       structs.HostLayout
+	storage [4]uint32
+}
+
+func (u *VkClearValue) Color() *VkClearColorValue { return (*VkClearColorValue)(unsafe.Pointer(u)) }
+func (u *VkClearValue) DepthStencil() *VkClearDepthStencilValue {
+	return (*VkClearDepthStencilValue)(unsafe.Pointer(u))
 }
 
 type VkCommandBufferAllocateInfo struct {
@@ -1345,6 +1578,12 @@ type VkExtensionProperties struct {
 	SpecVersion   uint32
 }
 
+type VkExtent2D struct {
+	_      structs.HostLayout
+	Width  uint32
+	Height uint32
+}
+
 type VkExtent3D struct {
 	_      structs.HostLayout
 	Width  uint32
@@ -1378,6 +1617,42 @@ type VkExternalMemoryProperties struct {
 	ExternalMemoryFeatures        uint32
 	ExportFromImportedHandleTypes uint32
 	CompatibleHandleTypes         uint32
+}
+
+type VkFramebufferCreateInfo struct {
+	_               structs.HostLayout
+	SType           uint32
+	PNext           unsafe.Pointer
+	Flags           uint32
+	RenderPass      uintptr
+	AttachmentCount uint32
+	PAttachments    *uintptr
+	Width           uint32
+	Height          uint32
+	Layers          uint32
+}
+
+type VkGraphicsPipelineCreateInfo struct {
+	_                   structs.HostLayout
+	SType               uint32
+	PNext               unsafe.Pointer
+	Flags               uint32
+	StageCount          uint32
+	PStages             *VkPipelineShaderStageCreateInfo
+	PVertexInputState   *VkPipelineVertexInputStateCreateInfo
+	PInputAssemblyState *VkPipelineInputAssemblyStateCreateInfo
+	PTessellationState  *VkPipelineTessellationStateCreateInfo
+	PViewportState      *VkPipelineViewportStateCreateInfo
+	PRasterizationState *VkPipelineRasterizationStateCreateInfo
+	PMultisampleState   *VkPipelineMultisampleStateCreateInfo
+	PDepthStencilState  *VkPipelineDepthStencilStateCreateInfo
+	PColorBlendState    *VkPipelineColorBlendStateCreateInfo
+	PDynamicState       *VkPipelineDynamicStateCreateInfo
+	Layout              uintptr
+	RenderPass          uintptr
+	Subpass             uint32
+	BasePipelineHandle  uintptr
+	BasePipelineIndex   int32
 }
 
 type VkImageCreateInfo struct {
@@ -1429,6 +1704,27 @@ type VkImageMemoryBarrier struct {
 	SubresourceRange    VkImageSubresourceRange
 }
 
+type VkImageMemoryRequirementsInfo2 struct {
+	_     structs.HostLayout
+	SType uint32
+	PNext unsafe.Pointer
+	Image uintptr
+}
+
+type VkImagePlaneMemoryRequirementsInfo struct {
+	_           structs.HostLayout
+	SType       uint32
+	PNext       unsafe.Pointer
+	PlaneAspect uint32
+}
+
+type VkImageSubresource struct {
+	_          structs.HostLayout
+	AspectMask uint32
+	MipLevel   uint32
+	ArrayLayer uint32
+}
+
 type VkImageSubresourceLayers struct {
 	_              structs.HostLayout
 	AspectMask     uint32
@@ -1456,6 +1752,14 @@ type VkImageViewCreateInfo struct {
 	Format           uint32
 	Components       VkComponentMapping
 	SubresourceRange VkImageSubresourceRange
+}
+
+type VkImportMemoryFdInfoKHR struct {
+	_          structs.HostLayout
+	SType      uint32
+	PNext      unsafe.Pointer
+	HandleType uint32
+	Fd         int32
 }
 
 type VkInstanceCreateInfo struct {
@@ -1502,6 +1806,14 @@ type VkMemoryDedicatedAllocateInfo struct {
 	Buffer uintptr
 }
 
+type VkMemoryDedicatedRequirements struct {
+	_                           structs.HostLayout
+	SType                       uint32
+	PNext                       unsafe.Pointer
+	PrefersDedicatedAllocation  uint32
+	RequiresDedicatedAllocation uint32
+}
+
 type VkMemoryGetFdInfoKHR struct {
 	_          structs.HostLayout
 	SType      uint32
@@ -1523,10 +1835,23 @@ type VkMemoryRequirements struct {
 	MemoryTypeBits uint32
 }
 
+type VkMemoryRequirements2 struct {
+	_                  structs.HostLayout
+	SType              uint32
+	PNext              unsafe.Pointer
+	MemoryRequirements VkMemoryRequirements
+}
+
 type VkMemoryType struct {
 	_             structs.HostLayout
 	PropertyFlags uint32
 	HeapIndex     uint32
+}
+
+type VkOffset2D struct {
+	_ structs.HostLayout
+	X int32
+	Y int32
 }
 
 type VkOffset3D struct {
@@ -1600,6 +1925,13 @@ type VkPhysicalDeviceFeatures struct {
 	SparseResidencyAliased                  uint32
 	VariableMultisampleRate                 uint32
 	InheritedQueries                        uint32
+}
+
+type VkPhysicalDeviceFeatures2 struct {
+	_        structs.HostLayout
+	SType    uint32
+	PNext    unsafe.Pointer
+	Features VkPhysicalDeviceFeatures
 }
 
 type VkPhysicalDeviceIDProperties struct {
@@ -1770,6 +2102,13 @@ type VkPhysicalDeviceProperties2 struct {
 	Properties VkPhysicalDeviceProperties
 }
 
+type VkPhysicalDeviceSamplerYcbcrConversionFeatures struct {
+	_                      structs.HostLayout
+	SType                  uint32
+	PNext                  unsafe.Pointer
+	SamplerYcbcrConversion uint32
+}
+
 type VkPhysicalDeviceSparseProperties struct {
 	_                                        structs.HostLayout
 	ResidencyStandard2DBlockShape            uint32
@@ -1839,6 +2178,64 @@ type VkPhysicalDeviceVulkan12Features struct {
 	SubgroupBroadcastDynamicId                         uint32
 }
 
+type VkPipelineColorBlendAttachmentState struct {
+	_                   structs.HostLayout
+	BlendEnable         uint32
+	SrcColorBlendFactor uint32
+	DstColorBlendFactor uint32
+	ColorBlendOp        uint32
+	SrcAlphaBlendFactor uint32
+	DstAlphaBlendFactor uint32
+	AlphaBlendOp        uint32
+	ColorWriteMask      uint32
+}
+
+type VkPipelineColorBlendStateCreateInfo struct {
+	_               structs.HostLayout
+	SType           uint32
+	PNext           unsafe.Pointer
+	Flags           uint32
+	LogicOpEnable   uint32
+	LogicOp         uint32
+	AttachmentCount uint32
+	PAttachments    *VkPipelineColorBlendAttachmentState
+	BlendConstants  [4]float32
+}
+
+type VkPipelineDepthStencilStateCreateInfo struct {
+	_                     structs.HostLayout
+	SType                 uint32
+	PNext                 unsafe.Pointer
+	Flags                 uint32
+	DepthTestEnable       uint32
+	DepthWriteEnable      uint32
+	DepthCompareOp        uint32
+	DepthBoundsTestEnable uint32
+	StencilTestEnable     uint32
+	Front                 VkStencilOpState
+	Back                  VkStencilOpState
+	MinDepthBounds        float32
+	MaxDepthBounds        float32
+}
+
+type VkPipelineDynamicStateCreateInfo struct {
+	_                 structs.HostLayout
+	SType             uint32
+	PNext             unsafe.Pointer
+	Flags             uint32
+	DynamicStateCount uint32
+	PDynamicStates    *uint32
+}
+
+type VkPipelineInputAssemblyStateCreateInfo struct {
+	_                      structs.HostLayout
+	SType                  uint32
+	PNext                  unsafe.Pointer
+	Flags                  uint32
+	Topology               uint32
+	PrimitiveRestartEnable uint32
+}
+
 type VkPipelineLayoutCreateInfo struct {
 	_                      structs.HostLayout
 	SType                  uint32
@@ -1850,6 +2247,36 @@ type VkPipelineLayoutCreateInfo struct {
 	PPushConstantRanges    *VkPushConstantRange
 }
 
+type VkPipelineMultisampleStateCreateInfo struct {
+	_                     structs.HostLayout
+	SType                 uint32
+	PNext                 unsafe.Pointer
+	Flags                 uint32
+	RasterizationSamples  uint32
+	SampleShadingEnable   uint32
+	MinSampleShading      float32
+	PSampleMask           *uint32
+	AlphaToCoverageEnable uint32
+	AlphaToOneEnable      uint32
+}
+
+type VkPipelineRasterizationStateCreateInfo struct {
+	_                       structs.HostLayout
+	SType                   uint32
+	PNext                   unsafe.Pointer
+	Flags                   uint32
+	DepthClampEnable        uint32
+	RasterizerDiscardEnable uint32
+	PolygonMode             uint32
+	CullMode                uint32
+	FrontFace               uint32
+	DepthBiasEnable         uint32
+	DepthBiasConstantFactor float32
+	DepthBiasClamp          float32
+	DepthBiasSlopeFactor    float32
+	LineWidth               float32
+}
+
 type VkPipelineShaderStageCreateInfo struct {
 	_                   structs.HostLayout
 	SType               uint32
@@ -1859,6 +2286,36 @@ type VkPipelineShaderStageCreateInfo struct {
 	Module              uintptr
 	PName               *byte
 	PSpecializationInfo *VkSpecializationInfo
+}
+
+type VkPipelineTessellationStateCreateInfo struct {
+	_                  structs.HostLayout
+	SType              uint32
+	PNext              unsafe.Pointer
+	Flags              uint32
+	PatchControlPoints uint32
+}
+
+type VkPipelineVertexInputStateCreateInfo struct {
+	_                               structs.HostLayout
+	SType                           uint32
+	PNext                           unsafe.Pointer
+	Flags                           uint32
+	VertexBindingDescriptionCount   uint32
+	PVertexBindingDescriptions      *VkVertexInputBindingDescription
+	VertexAttributeDescriptionCount uint32
+	PVertexAttributeDescriptions    *VkVertexInputAttributeDescription
+}
+
+type VkPipelineViewportStateCreateInfo struct {
+	_             structs.HostLayout
+	SType         uint32
+	PNext         unsafe.Pointer
+	Flags         uint32
+	ViewportCount uint32
+	PViewports    *VkViewport
+	ScissorCount  uint32
+	PScissors     *VkRect2D
 }
 
 type VkPushConstantRange struct {
@@ -1874,6 +2331,58 @@ type VkQueueFamilyProperties struct {
 	QueueCount                  uint32
 	TimestampValidBits          uint32
 	MinImageTransferGranularity VkExtent3D
+}
+
+type VkRect2D struct {
+	_      structs.HostLayout
+	Offset VkOffset2D
+	Extent VkExtent2D
+}
+
+type VkRenderPassBeginInfo struct {
+	_               structs.HostLayout
+	SType           uint32
+	PNext           unsafe.Pointer
+	RenderPass      uintptr
+	Framebuffer     uintptr
+	RenderArea      VkRect2D
+	ClearValueCount uint32
+	PClearValues    *VkClearValue
+}
+
+type VkRenderPassCreateInfo struct {
+	_               structs.HostLayout
+	SType           uint32
+	PNext           unsafe.Pointer
+	Flags           uint32
+	AttachmentCount uint32
+	PAttachments    *VkAttachmentDescription
+	SubpassCount    uint32
+	PSubpasses      *VkSubpassDescription
+	DependencyCount uint32
+	PDependencies   *VkSubpassDependency
+}
+
+type VkSamplerCreateInfo struct {
+	_                       structs.HostLayout
+	SType                   uint32
+	PNext                   unsafe.Pointer
+	Flags                   uint32
+	MagFilter               uint32
+	MinFilter               uint32
+	MipmapMode              uint32
+	AddressModeU            uint32
+	AddressModeV            uint32
+	AddressModeW            uint32
+	MipLodBias              float32
+	AnisotropyEnable        uint32
+	MaxAnisotropy           float32
+	CompareEnable           uint32
+	CompareOp               uint32
+	MinLod                  float32
+	MaxLod                  float32
+	BorderColor             uint32
+	UnnormalizedCoordinates uint32
 }
 
 type VkSemaphoreCreateInfo struct {
@@ -1941,6 +2450,17 @@ type VkSpecializationMapEntry struct {
 	Size       uint64
 }
 
+type VkStencilOpState struct {
+	_           structs.HostLayout
+	FailOp      uint32
+	PassOp      uint32
+	DepthFailOp uint32
+	CompareOp   uint32
+	CompareMask uint32
+	WriteMask   uint32
+	Reference   uint32
+}
+
 type VkSubmitInfo struct {
 	_                    structs.HostLayout
 	SType                uint32
@@ -1954,6 +2474,40 @@ type VkSubmitInfo struct {
 	PSignalSemaphores    *uintptr
 }
 
+type VkSubpassDependency struct {
+	_               structs.HostLayout
+	SrcSubpass      uint32
+	DstSubpass      uint32
+	SrcStageMask    uint32
+	DstStageMask    uint32
+	SrcAccessMask   uint32
+	DstAccessMask   uint32
+	DependencyFlags uint32
+}
+
+type VkSubpassDescription struct {
+	_                       structs.HostLayout
+	Flags                   uint32
+	PipelineBindPoint       uint32
+	InputAttachmentCount    uint32
+	PInputAttachments       *VkAttachmentReference
+	ColorAttachmentCount    uint32
+	PColorAttachments       *VkAttachmentReference
+	PResolveAttachments     *VkAttachmentReference
+	PDepthStencilAttachment *VkAttachmentReference
+	PreserveAttachmentCount uint32
+	PPreserveAttachments    *uint32
+}
+
+type VkSubresourceLayout struct {
+	_          structs.HostLayout
+	Offset     uint64
+	Size       uint64
+	RowPitch   uint64
+	ArrayPitch uint64
+	DepthPitch uint64
+}
+
 type VkTimelineSemaphoreSubmitInfo struct {
 	_                         structs.HostLayout
 	SType                     uint32
@@ -1962,6 +2516,31 @@ type VkTimelineSemaphoreSubmitInfo struct {
 	PWaitSemaphoreValues      *uint64
 	SignalSemaphoreValueCount uint32
 	PSignalSemaphoreValues    *uint64
+}
+
+type VkVertexInputAttributeDescription struct {
+	_        structs.HostLayout
+	Location uint32
+	Binding  uint32
+	Format   uint32
+	Offset   uint32
+}
+
+type VkVertexInputBindingDescription struct {
+	_         structs.HostLayout
+	Binding   uint32
+	Stride    uint32
+	InputRate uint32
+}
+
+type VkViewport struct {
+	_        structs.HostLayout
+	X        float32
+	Y        float32
+	Width    float32
+	Height   float32
+	MinDepth float32
+	MaxDepth float32
 }
 
 type VkWriteDescriptorSet struct {

@@ -31,6 +31,9 @@ func CommandBufferHandle(h vulkan.CommandBuffer) vk.CommandBufferHandle {
 	return recast[vk.CommandBufferHandle](h)
 }
 
+// MemoryHandle converts from vulkan-go.
+func MemoryHandle(h vulkan.DeviceMemory) vk.MemoryHandle { return recast[vk.MemoryHandle](h) }
+
 // BufferHandle converts from vulkan-go.
 func BufferHandle(h vulkan.Buffer) vk.BufferHandle { return recast[vk.BufferHandle](h) }
 

@@ -67,7 +67,7 @@ func uploadWithMips(ctx context.Context, dev *interop.Device, picture *image.RGB
 	if err := errors.Join(launchMips(turn, halve, img), turn.End()); err != nil {
 		return nil, err
 	}
-	return img.NewTexture(cu.TextureDesc{Filter: cu.FilterLinear, MipFilter: cu.FilterLinear})
+	return img.NewTexture(cu.TextureDesc{Filter: cu.FilterLinear, MipFilter: cu.FilterLinear}, interop.View{})
 }
 
 // lens is struct Lens of lens.cu.

@@ -1,0 +1,82 @@
+package cu
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+)
+
+// An AddressRange is a run of the GPU's addresses with no memory of its own, and the parent of the
+// mappings in it. Mapping more memory behind the last grows a buffer without moving it.
+type AddressRange struct {
+	object
+	ptr        DevicePtr
+	size, unit int
+}
+
+// NewAddressRange reserves size bytes of addresses, rounded up to a multiple of [Context.Granularity].
+func (c *Context) NewAddressRange(size int) (*AddressRange, error) {
+	unit, err := c.Granularity()
+	if err := cmp.Or(errs.Range("cu: size", size, 1, maxSize), err); err != nil {
+		return nil, err
+	}
+	size = roundUp(size, unit)
+	obj, ptr, err := newChild(c.object, "address range", func(api *cuapi.Driver, ptr *uint64) error {
+		return check(api.CuMemAddressReserve(ptr, uint64(size), 0, 0, 0))
+	}, func(api *cuapi.Driver, ptr uint64) ffi.Status { return api.CuMemAddressFree(ptr, uint64(size)) })
+	if err != nil {
+		return nil, err
+	}
+	return &AddressRange{obj, DevicePtr(ptr), size, unit}, nil
+}
+
+// Ptr returns the first address.
+func (r *AddressRange) Ptr() DevicePtr { return life.IfOpen(r.life, r.ptr) }
+
+// Size returns the length in bytes.
+func (r *AddressRange) Size() int { return r.size }
+
+// Map makes all of physical readable and writable from offset on, where nothing else may be mapped.
+// Closing the result unmaps it, after waiting for the context's work as freeing memory does.
+func (r *AddressRange) Map(offset int, physical *PhysicalMemory) (*Memory, error) {
+	if physical == nil {
+		return nil, errNilObject
+	}
+	if err := cmp.Or(r.sameContext(physical.object), checkPlace(offset, physical.size, r.unit, r.size)); err != nil {
+		return nil, err
+	}
+	if err := physical.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer physical.life.Leave()
+	start, size := uint64(r.ptr.Add(offset)), uint64(physical.size)
+	obj, _, err := newChild(r.object, "memory", func(api *cuapi.Driver, _ *struct{}) error {
+		if err := check(api.CuMemMap(start, size, 0, physical.handle, 0)); err != nil {
+			return err
+		}
+		access := cuapi.CUmemAccessDesc{Location: r.ctx.location(), Flags: cuapi.CU_MEM_ACCESS_FLAGS_PROT_READWRITE}
+		if err := check(api.CuMemSetAccess(start, size, &access, 1)); err != nil {
+			return errors.Join(err, check(api.CuMemUnmap(start, size)))
+		}
+		return nil
+	}, func(api *cuapi.Driver, _ struct{}) ffi.Status {
+		api.CuCtxSynchronize() // work that was given a bare address would fault, and unmapping does not wait for it
+		return api.CuMemUnmap(start, size)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Memory{obj, DevicePtr(start), physical.size}, nil
+}
+
+// checkPlace checks that size bytes at offset are aligned and lie within room.
+func checkPlace(offset, size, alignment, room int) error {
+	if offset < 0 || offset > room-size {
+		return errs.Invalid("cu: %d bytes at offset %d do not fit in %d", size, offset, room)
+	}
+	return errs.Aligned("cu: offset", offset, alignment)
+}

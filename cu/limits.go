@@ -1,0 +1,82 @@
+package cu
+
+import (
+	"errors"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+)
+
+// limits are what a device allows, so that a refusal can name the field and the limit.
+type limits struct {
+	line, mippedLine, layeredLine, plane, mippedPlane, layeredPlane, volume, cube, layeredCube extent
+
+	linear, pitched                            extent
+	pitch, textureAlignment, pitchAlignment    int
+	sharedBytes                                int
+	virtualMemory, compression, deferredArrays int // 1 if supported
+}
+
+type extent struct{ width, height, depth, layers int }
+
+func (d *Device) askLimits() error {
+	l := new(limits)
+	for attribute, field := range map[uint32]*int{
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH:               &l.line.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH:     &l.mippedLine.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_WIDTH:       &l.layeredLine.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LAYERED_LAYERS:      &l.layeredLine.layers,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH:               &l.plane.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT:              &l.plane.height,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH:     &l.mippedPlane.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT:    &l.mippedPlane.height,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_WIDTH:       &l.layeredPlane.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_HEIGHT:      &l.layeredPlane.height,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LAYERED_LAYERS:      &l.layeredPlane.layers,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH:               &l.volume.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT:              &l.volume.height,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH:               &l.volume.depth,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_WIDTH:          &l.cube.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH:  &l.layeredCube.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS: &l.layeredCube.layers,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH:        &l.linear.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH:        &l.pitched.width,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT:       &l.pitched.height,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH:        &l.pitch,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:                     &l.textureAlignment,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:               &l.pitchAlignment,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:     &l.sharedBytes,
+		cuapi.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:   &l.virtualMemory,
+		cuapi.CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED:         &l.compression,
+		cuapi.CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED: &l.deferredArrays,
+	} {
+		// A driver that is too old to know a feature's attribute does not have the feature.
+		if err := d.attribute(field, attribute); err != nil && !errors.Is(err, ErrInvalid) {
+			return err
+		}
+	}
+	l.cube.height, l.layeredCube.height = l.cube.width, l.layeredCube.width
+	d.limits = l
+	return nil
+}
+
+func (l *limits) forArray(d ArrayDesc, mipmapped bool) extent {
+	switch layered := d.Layers != 0; {
+	case d.Cube && layered:
+		return l.layeredCube
+	case d.Cube:
+		return l.cube
+	case d.Depth != 0:
+		return l.volume
+	case d.Height == 0 && layered:
+		return l.layeredLine
+	case d.Height == 0 && mipmapped:
+		return l.mippedLine
+	case d.Height == 0:
+		return l.line
+	case layered:
+		return l.layeredPlane
+	case mipmapped:
+		return l.mippedPlane
+	}
+	return l.plane
+}

@@ -1,0 +1,78 @@
+package cu
+
+import (
+	"os"
+	"sync"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/life"
+)
+
+// A Semaphore is an imported Vulkan semaphore.
+type Semaphore struct {
+	object
+	handle uintptr
+}
+
+// ImportTimeline imports a timeline semaphore that Vulkan exported as an opaque FD. The file
+// stays the caller's, and may be closed once the import returns.
+func (c *Context) ImportTimeline(file *os.File) (*Semaphore, error) {
+	return c.importSemaphore(file, "a timeline semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)
+}
+
+// ImportBinarySemaphore is [Context.ImportTimeline] for a binary semaphore. It ignores the values
+// that it is given, and each wait must be queued after the signal that it takes.
+func (c *Context) ImportBinarySemaphore(file *os.File) (*Semaphore, error) {
+	return c.importSemaphore(file, "a binary semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD)
+}
+
+func (c *Context) importSemaphore(file *os.File, kind string, handleType uint32) (*Semaphore, error) {
+	obj, handle, err := newChild(c.object, "semaphore", func(api *cuapi.Driver, handle *uintptr) error {
+		return importFile(file, kind, fd.Give, func(fd int) error {
+			raw := cuapi.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC{Type: handleType}
+			*raw.Handle.Fd() = int32(fd)
+			return check(api.CuImportExternalSemaphore(handle, &raw))
+		})
+	}, (*cuapi.Driver).CuDestroyExternalSemaphore)
+	if err != nil {
+		return nil, err
+	}
+	return &Semaphore{obj, handle}, nil
+}
+
+// Handle returns the CUexternalSemaphore.
+func (s *Semaphore) Handle() uintptr { return life.IfOpen(s.life, s.handle) }
+
+// The driver's parameters must be on the heap; pools keep a frame free of allocations.
+var (
+	waitParams   = sync.Pool{New: func() any { return new(cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS) }}
+	signalParams = sync.Pool{New: func() any { return new(cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS) }}
+)
+
+// WaitSemaphore makes the stream's later work wait, on the GPU, until the semaphore reaches
+// value. Submit the signal first: freeing any CUDA memory blocks while a stream waits.
+func (s *Stream) WaitSemaphore(sem *Semaphore, value uint64) error {
+	if sem == nil {
+		return errNilObject
+	}
+	params := waitParams.Get().(*cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS)
+	defer waitParams.Put(params)
+	params.Params.Fence.Value = value
+	return s.using(sem.object, func(api *cuapi.Driver) error {
+		return check(api.CuWaitExternalSemaphoresAsync(&sem.handle, params, 1, s.handle))
+	})
+}
+
+// SignalSemaphore sets the semaphore to value once the stream's earlier work has finished.
+func (s *Stream) SignalSemaphore(sem *Semaphore, value uint64) error {
+	if sem == nil {
+		return errNilObject
+	}
+	params := signalParams.Get().(*cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS)
+	defer signalParams.Put(params)
+	params.Params.Fence.Value = value
+	return s.using(sem.object, func(api *cuapi.Driver) error {
+		return check(api.CuSignalExternalSemaphoresAsync(&sem.handle, params, 1, s.handle))
+	})
+}

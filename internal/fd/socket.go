@@ -1,0 +1,22 @@
+package fd
+
+import (
+	"net"
+	"os"
+)
+
+// A Receiver reads from a socket and collects the files that come with the bytes.
+type Receiver struct {
+	Conn *net.UnixConn
+	// Limit is the most files that it takes.
+	Limit int
+	Files []*os.File
+}
+
+// CloseFiles closes what has been collected.
+func (r *Receiver) CloseFiles() {
+	for _, file := range r.Files {
+		_ = file.Close() // nothing was written to it
+	}
+	r.Files = nil
+}

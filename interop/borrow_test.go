@@ -1,0 +1,149 @@
+package interop_test
+
+import (
+	"encoding/binary"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/standin"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
+	spy, engine := Spy(t), NewEngine(t)
+	context := Must(Must(cu.Devices())(t)[0].NewContext())(t)
+	t.Cleanup(func() { OK(t, context.Close()) })
+	own, slow := Must(context.NewStream())(t), Must(Must(context.LoadModule(PTX))(t).Kernel("pattern"))(t)
+	r := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: engine.Host, CUDAContext: context.Handle()}))(t))
+	stream, ring, reader := Must(r.BorrowStream(own.Handle()))(t), r.ring(2, interop.InOrder, rgba(16, 16)), r.reader(16, 16)
+	for frame := range uint64(6) {
+		turn := Must(stream.Begin(r.ctx, ring))(t)
+		if frame%2 == 0 {
+			OK(t, r.paint(turn, frame, 20*time.Millisecond))
+		} else { // the library does not see this launch
+			OK(t, own.Launch(slow, cu.Grid2D(16, 16), turn.Image(0).Surface(0).Handle(), int32(16), int32(16), uint32(frame), uint32(20_000)))
+		}
+		OK(t, turn.End(), reader.consume(ring))
+		reader.expect(frame)
+	}
+	primary := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(t))
+	Fails(t, Err(primary.BorrowStream(own.Handle())), interop.ErrInvalid, "another context")
+	Fails(t, Err(r.BorrowStream(2)), interop.ErrInvalid, "per-thread")
+	Fails(t, Err(stream.Begin(r.ctx, primary.handover(primary.buffer(4)))), interop.ErrInvalid, "another device")
+	Fails(t, Err(stream.Begin(r.ctx, nil)), interop.ErrInvalid, "nil")
+	OK(t, stream.Close())
+	Fails(t, Err(stream.Begin(r.ctx, ring)), interop.ErrClosed)
+	OK(t, r.produce(ring, 0))
+	if calls := spy.Calls(func() { OK(t, r.Close()) }); slices.Contains(calls, "cuCtxDestroy") {
+		t.Errorf("closing called %v", calls)
+	}
+	OK(t, own.Wait(r.ctx))
+}
+
+func TestContextOnAnotherGPUIsRefused(t *testing.T) {
+	standin.Install(t, standin.Config{Vulkan: gpus{gpuA}, CUDA: gpus{gpuA, gpuB}})
+	dev, context := Must(interop.Open(interop.Options{}))(t), Must(Must(cu.Devices())(t)[1].NewContext())(t)
+	Fails(t, Err(interop.Adopt(interop.Host{Vulkan: dev.Vulkan().Host(), CUDAContext: context.Handle()})), interop.ErrInvalid, "another GPU")
+	OK(t, context.Close(), dev.Close())
+}
+
+// Each turn copies a counter that a slow kernel has just raised, so a queue that does not wait shows.
+func TestTurnsOnEveryQueueFamily(t *testing.T) {
+	e := newEngineRig(t, 1<<20)
+	if Real() && len(e.Queues) < 2 {
+		t.Fatal("the GPU has only one queue family")
+	}
+	src := interop.BufferSource{Memory: e.block.At(0), Concurrent: len(e.Queues) > 1}
+	src.Buffer = e.Buffer(t, e.memory, 0, vk.BufferDesc{Size: 4, Usage: bufferCopies}, src.Concurrent)
+	counter := Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 4, Usage: bufferCopies}, src))(t)
+	defer counter.Close()
+	OK(t, counter.Write(e.ctx, 0, make([]byte, 4)))
+	const rounds, frameBytes = 9, 4 * 16 * 16
+	img := e.image(rgba(16, 16))
+	h, seen := e.handover(img, counter), make([]*vk.Buffer, rounds)
+	var last interop.VulkanTurn
+	for round := range rounds {
+		family := round % len(e.Queues)
+		queue := Must(e.BorrowQueue(e.Queues[family], family, nil))(t)
+		OK(t, e.onCUDA(h, func(turn interop.CUDATurn) error {
+			return errors.Join(e.paint(turn, uint64(round), 5*time.Millisecond), turn.Launch(e.increment, cu.Grid1D(1), counter, int32(1), uint32(5000)))
+		}))
+		d := queue.Vulkan()
+		seen[round] = Must(d.NewBuffer(vk.BufferDesc{Size: frameBytes + 4, Memory: vk.MemoryHost}))(t)
+		commands, to := e.recording(d), seen[round].Handle()
+		cmd := commands.Handle()
+		submission := vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}
+		record := func() {
+			last = Must(queue.Begin(e.ctx, h, cmd))(t)
+			OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: to}, vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
+				d.CopyBuffer(cmd, vk.BufferOffset{Buffer: to, Offset: frameBytes}, vk.BufferOffset{Buffer: counter.Vulkan()}, 4),
+				d.Barrier(cmd, vk.Barrier{}), last.Release(cmd), commands.End())
+		}
+		if record(); family != 0 {
+			Fails(t, e.Submit(submission, last), interop.ErrInvalid, "queue family")
+			OK(t, commands.Begin())
+			record()
+		}
+		OK(t, queue.Submit(submission, last))
+	}
+	OK(t, last.Wait(e.ctx))
+	for round, rows := range seen {
+		count := binary.LittleEndian.Uint32(rows.Bytes()[frameBytes:])
+		if exact := IsPattern(rows.Bytes()[:frameBytes], 16, 16, uint32(round)); !exact || int(count) != round+1 {
+			t.Errorf("round %d: the frame is exact %t, and the counter is %d", round, exact, count)
+		}
+	}
+	Fails(t, Err(e.BorrowQueue(e.Queues[0], 99, nil)), interop.ErrInvalid, "QueueFamily")
+}
+
+// The caller orders the two sides with semaphores of their own, and takes no turns.
+func TestOwnSemaphores(t *testing.T) {
+	for name, binary := range map[string]bool{"timeline": false, "binary": true} {
+		t.Run(name, func(t *testing.T) {
+			if binary {
+				Need(t)
+			}
+			r := newRig(t)
+			d := r.Vulkan()
+			share := func() (vk.SemaphoreHandle, *cu.Semaphore) {
+				handle := Must(d.NewTimeline(vk.TimelineDesc{Exportable: true}))(t).Handle()
+				if binary {
+					handle = Must(d.NewSemaphore(vk.SemaphoreDesc{Exportable: true}))(t).Handle()
+				}
+				return handle, Must(r.ImportSemaphore(interop.SemaphoreSource{Semaphore: handle, Binary: binary}))(t)
+			}
+			painted, paintedInCUDA := share()
+			copied, copiedInCUDA := share()
+			const frames, frameBytes = 8, 4 * 16 * 16
+			img, stream, done := r.image(rgba(16, 16)), Must(r.CUDA().NewStream())(t), Must(d.NewTimeline(vk.TimelineDesc{}))(t)
+			rows, paint := Must(d.NewBuffer(vk.BufferDesc{Size: frames * frameBytes, Memory: vk.MemoryHost}))(t), Must(Must(r.CUDA().LoadModule(PTX))(t).Kernel("pattern"))(t)
+			general := []vk.Transition{{Image: img.Vulkan(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}
+			for frame := uint64(1); frame <= frames; frame++ {
+				commands := r.recording(d)
+				cmd := commands.Handle()
+				OK(t, stream.Launch(paint, cu.Grid2D(16, 16), img.Surface(0).Handle(), int32(16), int32(16), uint32(frame), uint32(frame%2*10_000)),
+					stream.SignalSemaphore(paintedInCUDA, frame),
+					d.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Images: general}),
+					d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle(), Offset: int(frame-1) * frameBytes},
+						vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
+					d.Barrier(cmd, vk.Barrier{}), d.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Images: general}), commands.End(),
+					d.Submit(vk.Submission{
+						Waits: []vk.Point{{Semaphore: painted, Value: frame}}, Commands: []vk.CommandBufferHandle{cmd},
+						Signals: []vk.Point{{Semaphore: copied, Value: frame}, done.At(frame)},
+					}), stream.WaitSemaphore(copiedInCUDA, frame))
+			}
+			OK(t, done.Wait(r.ctx, frames), stream.Close())
+			for frame := range frames {
+				if !IsPattern(rows.Bytes()[frame*frameBytes:][:frameBytes], 16, 16, uint32(frame+1)) {
+					t.Errorf("frame %d is wrong", frame+1)
+				}
+			}
+			Fails(t, Err(r.ImportSemaphore(interop.SemaphoreSource{})), interop.ErrInvalid, "null")
+		})
+	}
+}

@@ -1,0 +1,135 @@
+package interop
+
+import (
+	"cmp"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// ImageDesc describes a shared image.
+type ImageDesc struct {
+	// Label names the image in errors.
+	Label string
+	Shape vk.Shape
+	// A size that the shape does not have is 0 or 1.
+	Width, Height, Depth int
+	// Layers counts array layers, six for each cube; 0 means the fewest. With more than the fewest,
+	// kernels use CUDA's layered functions.
+	Layers int
+	// Levels is the number of mip levels; 0 means 1. [vk.MipLevels] gives a full chain.
+	Levels int
+	Format vk.Format
+	// Samples must be 0 or 1: CUDA cannot read a multisampled image.
+	Samples int
+	// Linear stores a 2D image of one level as rows, which kernels reach through [Image.Rows].
+	Linear bool
+	// Mutable allows Vulkan views in other formats. A CUDA [View] does not need it.
+	Mutable bool
+	// Usage is what Vulkan uses it as; 0 means sampled. A VkImage that the library makes can always
+	// be copied.
+	Usage vk.ImageUsage
+	// Layout is the layout in which a Vulkan turn finds the image and must leave it; 0 means general.
+	Layout vk.Layout
+}
+
+func (desc ImageDesc) name() string { return describe("image", desc.Label) }
+
+func (desc ImageDesc) withDefaults() ImageDesc {
+	filled := desc.vulkan().WithDefaults()
+	desc.Height, desc.Depth, desc.Layers, desc.Levels = filled.Height, filled.Depth, filled.Layers, filled.Levels
+	desc.Samples, desc.Usage, desc.Layout = cmp.Or(desc.Samples, 1), cmp.Or(desc.Usage, vk.ImageUsageSampled), cmp.Or(desc.Layout, vk.LayoutGeneral)
+	return desc
+}
+
+func (desc ImageDesc) vulkan() vk.ImageDesc {
+	return vk.ImageDesc{
+		Shape: desc.Shape, Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
+		Format: desc.Format, Usage: desc.Usage, Linear: desc.Linear, Mutable: desc.Mutable, Memory: vk.MemoryExportable,
+	}
+}
+
+// plane describes one plane as an image of its own.
+func (desc ImageDesc) plane(index int) ImageDesc {
+	if formats := planeFormats[desc.Format]; formats != nil {
+		desc.Format, desc.Width, desc.Height = formats[index], desc.Width>>index, desc.Height>>index
+	}
+	return desc
+}
+
+// cuda describes an image of one plane, with its defaults filled in, as an array.
+func (desc ImageDesc) cuda() cu.ArrayDesc {
+	texel := texelFormats[desc.Format]
+	array := cu.ArrayDesc{
+		Width: desc.Width, Height: desc.Height, Cube: desc.Shape == vk.ShapeCube, Format: texel.channel, Channels: texel.channels,
+		Surface: !texel.channel.Compressed(), ColorAttachment: desc.Usage&vk.ImageUsageColorAttachment != 0,
+	}
+	fewestLayers := 1
+	switch desc.Shape {
+	case vk.Shape1D:
+		array.Height = 0
+	case vk.Shape3D:
+		array.Depth = desc.Depth
+	case vk.ShapeCube:
+		fewestLayers = vk.CubeFaces
+	}
+	if desc.Layers > fewestLayers {
+		array.Layers = desc.Layers
+	}
+	return array
+}
+
+// layoutUsages gives each layout that an image can have, and the usage that it needs.
+var layoutUsages = map[vk.Layout]vk.ImageUsage{
+	vk.LayoutGeneral: 0, vk.LayoutTransferSrc: vk.ImageUsageTransferSrc, vk.LayoutTransferDst: vk.ImageUsageTransferDst,
+	vk.LayoutShaderReadOnly: vk.ImageUsageSampled, vk.LayoutColorAttachment: vk.ImageUsageColorAttachment,
+	vk.LayoutDepthAttachment: vk.ImageUsageDepthAttachment, vk.LayoutDepthReadOnly: vk.ImageUsageDepthAttachment,
+}
+
+func checkLayout(field string, layout vk.Layout, usage vk.ImageUsage) error {
+	switch needed, known := layoutUsages[layout]; {
+	case !known:
+		return errs.Invalid("%s is %d, which is none of the vk.Layout constants", field, layout)
+	case usage&needed != needed:
+		return errs.Invalid("%s %d needs the bit %#x in ImageDesc.Usage", field, layout, uint32(needed))
+	}
+	return nil
+}
+
+// CheckImage returns the reason why such an image cannot be shared on this device, or nil. It
+// allocates nothing.
+func (d *Device) CheckImage(desc ImageDesc) error {
+	return blame(desc.name(), d.checkImage(desc.withDefaults()))
+}
+
+func (d *Device) checkImage(desc ImageDesc) error {
+	first := desc.plane(0)
+	texel, err := texelFormatOf("ImageDesc.Format", first.Format)
+	switch {
+	case err != nil:
+		return err
+	case desc.Samples != 1:
+		return errs.New(ErrNotSupported, "ImageDesc.Samples is %d, but CUDA cannot read a multisampled image; resolve it into a shared one", desc.Samples)
+	case desc.Linear && (texel.channel.Compressed() || texel.read == readDepth):
+		return errs.New(ErrNotSupported, "ImageDesc.Linear is set, but %v has no rows of texels", desc.Format)
+	case desc.Shape == vk.Shape3D && texel.read == readDepth:
+		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but the two APIs lay out a 3D depth image differently", desc.Format)
+	case desc.Shape == vk.Shape1D && texel.channel.Compressed():
+		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but CUDA has no compressed 1D arrays", desc.Format)
+	}
+	return cmp.Or(
+		checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage|vk.ImageUsageTransferSrc|vk.ImageUsageTransferDst),
+		d.vulkan.CheckImage(desc.vulkan()),
+		d.cuda.Device().CheckMipmappedArray(first.cuda(), desc.Levels),
+		errs.Range("the size in bytes of ImageDesc.Width by Height, Depth and Layers", first.bytes(), 1, d.vulkan.Physical().MaxAllocation),
+	)
+}
+
+// bytes returns the size of all the levels' texels of an image of one plane.
+func (desc ImageDesc) bytes() (total int) {
+	for level := range min(desc.Levels, vk.MipLevels(desc.Width, desc.Height, desc.Depth)) {
+		total += desc.cuda().Level(level).Bytes()
+	}
+	return total
+}

@@ -1,0 +1,134 @@
+package interop_test
+
+import (
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// BenchmarkCompression has a kernel copy 512 MiB between two buffers that CUDA allocated, with and
+// without compression in turn. The figures are medians over the iterations.
+func BenchmarkCompression(b *testing.B) {
+	Need(b)
+	const size, copies = 512 << 20, 20
+	for name, data := range map[string][]byte{"constant": filler(size), "random": noise(1, size)} {
+		b.Run(name, func(b *testing.B) {
+			r := rigOn(b, Must(interop.Open(interop.Options{}))(b))
+			kernel, start, end := Must(r.LoadKernel(PTX, "copy_words"))(b), Must(r.CUDA().NewEvent())(b), Must(r.CUDA().NewEvent())(b)
+			var handovers []*interop.Handover
+			for _, compression := range []cu.Compression{cu.CompressionNone, cu.CompressionGeneric} {
+				desc := interop.BufferDesc{Size: size, Allocator: interop.CUDA, Compression: compression}
+				from, to := Must(r.NewBuffer(r.ctx, desc))(b), Must(r.NewBuffer(r.ctx, desc))(b)
+				if OK(b, to.Write(r.ctx, 0, data)); to.Compression() != compression {
+					b.Fatal("the compression was not granted")
+				}
+				handovers = append(handovers, r.handover(from, to))
+			}
+			var rates [2][]float64
+			for b.Loop() {
+				for i, h := range handovers {
+					OK(b, r.onCUDA(h, func(turn interop.CUDATurn) error {
+						// The copy back comes first, so that a kernel has written what is timed.
+						err := errors.Join(turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(0), turn.Buffer(1), int32(size/16)),
+							turn.Do(func(s *cu.Stream) error { return errors.Join(s.Fill(turn.Buffer(1).Ptr(), 0, size), s.Record(start)) }))
+						for range copies {
+							err = errors.Join(err, turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(1), turn.Buffer(0), int32(size/16)))
+						}
+						return errors.Join(err, turn.Do(func(s *cu.Stream) error { return s.Record(end) }))
+					}), end.Wait(r.ctx))
+					rates[i] = append(rates[i], 2*size*copies/Must(end.Since(start))(b).Seconds()/1e12)
+				}
+			}
+			if !slices.Equal(Must(handovers[1].Buffer(1).Read(r.ctx, 0, size))(b), data) {
+				b.Error("Vulkan reads something else than was copied")
+			}
+			b.ReportMetric(median(rates[0]), "plain-TB/s")
+			b.ReportMetric(median(rates[1]), "compressed-TB/s")
+			b.ReportMetric(median(rates[1])/median(rates[0]), "gain")
+		})
+	}
+}
+
+// cost makes count resources, uses each in a turn and closes them. It returns the time for all that,
+// and the GPU memory and Go heap that they held.
+func (r *rig) cost(count int, construct func(i int) interop.Resource) [3]float64 {
+	held := func() (gpu, heap float64) {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		free, _, err := r.CUDA().MemoryInfo()
+		OK(r.t, err)
+		return -float64(free), float64(stats.HeapAlloc)
+	}
+	gpuBefore, heapBefore := held()
+	start := time.Now()
+	var made []io.Closer
+	for i := range count {
+		resource := construct(i)
+		r.onVulkanAfterCUDA(r.handover(resource))
+		made = append(made, resource)
+	}
+	elapsed := time.Since(start)
+	gpu, heap := held()
+	start = time.Now()
+	for _, resource := range made {
+		OK(r.t, resource.Close())
+	}
+	return [3]float64{(elapsed + time.Since(start)).Seconds() * 1000, (gpu - gpuBefore) / (1 << 20), (heap - heapBefore) / (1 << 10)}
+}
+
+func (r *rig) onVulkanAfterCUDA(h *interop.Handover) {
+	OK(r.t, r.onCUDA(h, func(turn interop.CUDATurn) error {
+		if turn.Image(0) != nil {
+			return r.paint(turn, 1, 0)
+		}
+		return turn.Launch(r.increment, cu.Grid1D(1), turn.Buffer(0), int32(1), uint32(0))
+	}))
+	r.onVulkan(h, func(vk.CommandBufferHandle) {})
+}
+
+// BenchmarkLiveResources compares 1,000 live resources, each in a hand-over of its own, with 100.
+// The figures are medians over the iterations.
+func BenchmarkLiveResources(b *testing.B) {
+	Need(b)
+	const side, size = 256, 4 * 256 * 256
+	for name, construct := range map[string]func(r *rig, block *interop.Block, i int) interop.Resource{
+		"images":  func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) },
+		"buffers": func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.buffer(size) },
+		"images-in-a-block": func(r *rig, block *interop.Block, i int) interop.Resource {
+			return Must(r.ImportImage(r.ctx, rgba(side, side), interop.ImageSource{Memory: block.At(i * size)}))(r.t)
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			engine := NewEngine(b)
+			memory := engine.Allocate(b, 1000*size)
+			r := rigOn(b, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(b))
+			block := Must(r.ImportBlock(interop.BlockDesc{Memory: memory, Size: 1000 * size}))(b)
+			var costs [2][3][]float64
+			r.cost(100, func(i int) interop.Resource { return construct(r, block, i) })
+			for b.Loop() {
+				for n, count := range []int{100, 1000} {
+					for kind, value := range r.cost(count, func(i int) interop.Resource { return construct(r, block, i) }) {
+						costs[n][kind] = append(costs[n][kind], value)
+					}
+				}
+			}
+			for kind, unit := range []string{"ms", "GPU-MiB", "heap-KiB"} {
+				few, many := median(costs[0][kind]), median(costs[1][kind])
+				b.ReportMetric(few, unit+"/100")
+				b.ReportMetric(many, unit+"/1000")
+				b.ReportMetric(many/few, unit+"-ratio")
+			}
+		})
+	}
+}

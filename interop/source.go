@@ -1,0 +1,43 @@
+package interop
+
+import (
+	"context"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A Source gives turns. It is a *[Handover], a *[Ring] or a [Stage].
+type Source interface {
+	BeginCUDA(ctx context.Context) (CUDATurn, error)
+	BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error)
+	next(Side) (*exchange, *stage, error)
+}
+
+var errNilSource = errs.Invalid("interop: the hand-over, ring or stage is nil")
+
+// A Stage is one of a ring's stages, for rings in which a side has several. It owns nothing.
+type Stage struct {
+	ex    *exchange
+	index int
+}
+
+// Stage returns the stage at an index of [RingDesc.Stages].
+func (r *Ring) Stage(index int) Stage { return Stage{r.ex, index} }
+
+// BeginCUDA is [Ring.BeginCUDA] for this stage.
+func (s Stage) BeginCUDA(ctx context.Context) (CUDATurn, error) { return beginCUDA(ctx, s, nil) }
+
+// BeginVulkan is [Ring.BeginVulkan] for this stage.
+func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
+	return beginVulkan(ctx, s, nil, cmd)
+}
+
+func (s Stage) next(side Side) (*exchange, *stage, error) {
+	if s.ex != nil {
+		if st := element(s.ex.stages, s.index); st != nil && st.side == side {
+			return s.ex, st, nil
+		}
+	}
+	return nil, nil, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
+}

@@ -1,0 +1,77 @@
+package vk
+
+import (
+	"os"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
+)
+
+// SemaphoreDesc describes a binary semaphore.
+type SemaphoreDesc struct{ Exportable bool }
+
+// A Semaphore is a VkSemaphore: a binary one, unless it is part of a [Timeline].
+type Semaphore struct {
+	object
+	exportable bool
+}
+
+const semaphoreFD = vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+
+// NewSemaphore makes a binary semaphore that is not signalled.
+func (d *Device) NewSemaphore(desc SemaphoreDesc) (*Semaphore, error) {
+	s := new(Semaphore)
+	if err := s.create(d, "semaphore", desc.Exportable, nil); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Semaphore) create(d *Device, kind string, exportable bool, chain unsafe.Pointer) error {
+	if s.exportable = exportable; exportable {
+		if err := d.host.CanShare(); err != nil {
+			return err
+		}
+		chain = unsafe.Pointer(&vkapi.VkExportSemaphoreCreateInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, PNext: chain, HandleTypes: semaphoreFD,
+		})
+	}
+	info := vkapi.VkSemaphoreCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, PNext: chain}
+	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateSemaphore(d.handle, &info, nil, handle) }
+	return s.start(d, kind, create, d.api.VkDestroySemaphore, nil)
+}
+
+// Handle returns the VkSemaphore.
+func (s *Semaphore) Handle() SemaphoreHandle { return life.IfOpen(s.life, SemaphoreHandle(s.handle)) }
+
+// Export returns a new opaque FD, which the caller closes.
+func (s *Semaphore) Export() (*os.File, error) {
+	if !s.exportable {
+		return nil, errs.Invalid("vk: the semaphore's description did not have Exportable set")
+	}
+	return s.export(semaphoreFileName, s.dev.semaphoreFD(s.handle))
+}
+
+// ExportSemaphore returns a new opaque FD, which the caller closes, for a semaphore that the caller
+// made with that type of handle in its VkExportSemaphoreCreateInfo.
+func (d *Device) ExportSemaphore(semaphore SemaphoreHandle) (*os.File, error) {
+	if semaphore == 0 {
+		return nil, errs.Invalid("vk: the semaphore to export is null")
+	}
+	if err := d.host.CanShare(); err != nil {
+		return nil, err
+	}
+	return d.export(semaphoreFileName, d.semaphoreFD(uintptr(semaphore)))
+}
+
+const semaphoreFileName = "Vulkan semaphore"
+
+func (d *Device) semaphoreFD(semaphore uintptr) func(*int32) ffi.Status {
+	return func(fd *int32) ffi.Status {
+		info := vkapi.VkSemaphoreGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, Semaphore: semaphore, HandleType: semaphoreFD}
+		return d.exportAPI.VkGetSemaphoreFdKHR(d.handle, &info, fd)
+	}
+}
