@@ -21,6 +21,10 @@ func formatInfo(format vk.Format) interop.FormatInfo {
 	return formats[slices.IndexFunc(formats, func(f interop.FormatInfo) bool { return f.Format == format })]
 }
 
+func blueFirst(format vk.Format) bool {
+	return strings.HasPrefix(format.String(), "B8G8R8") || strings.HasPrefix(format.String(), "A2R10")
+}
+
 // probed runs a turn over a buffer of probes, and returns them with their results.
 func (r *rig) probed(probes []Probe, turn func(*interop.Buffer)) []Probe {
 	data := Must(binary.Append(nil, binary.LittleEndian, probes))(r.t)
@@ -109,10 +113,10 @@ func (r *rig) agree(s sampling) {
 func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {
 	tb.Helper()
 	order := []int{0, 1, 2, 3}[:f.Channels]
-	switch name := f.Format.String(); {
-	case strings.HasPrefix(name, "B8G8R8"), strings.HasPrefix(name, "A2R10"):
+	switch {
+	case blueFirst(f.Format):
 		order = []int{2, 1, 0, 3}
-	case strings.HasPrefix(name, "BC1_RGB_"):
+	case strings.HasPrefix(f.Format.String(), "BC1_RGB_"):
 		order = order[:3]
 	}
 	wrong, distinct := 0, map[uint32]bool{}
