@@ -90,6 +90,9 @@ func (d ExternalMemoryDesc) checkHandle(goos, goarch string) error {
 		slices.Sort(given)
 		return errs.Invalid("cu: for %v, ExternalMemoryDesc needs just its %s set, not %v", d.Type, strings.Join(info.fields, " or "), given)
 	}
+	if d.Type == HandleDMABuf && d.Dedicated {
+		return errs.Invalid("cu: ExternalMemoryDesc.Dedicated is set, but a dma-buf never is")
+	}
 	if strings.ContainsRune(d.Name, 0) {
 		return errs.Invalid("cu: ExternalMemoryDesc.Name has a NUL in it")
 	}

@@ -273,7 +273,8 @@ func (b *Block) retire() {
 	_ = b.leave(nil) // with no users, their making has failed with an error of its own
 }
 
-// Close closes the buffers and images in the block, and lets CUDA's import of it go.
+// Close closes the buffers and images in the block, and lets CUDA's import of it go. If a Vulkan turn
+// is open on one of them, that happens only after the turn: end it before freeing the memory.
 func (b *Block) Close() (err error) {
 	b.mu.Lock()
 	b.retired = true

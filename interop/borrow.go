@@ -21,7 +21,8 @@ func (d *Device) wrapStream(parent *life.Node, stream *cu.Stream) *Stream {
 }
 
 // BorrowStream wraps a CUstream of the device's context, which the caller keeps alive until Close;
-// 0 is the default stream.
+// 0 is the default stream. Closing a hand-over or ring that has had a turn on it waits for all of
+// its work.
 func (d *Device) BorrowStream(handle uintptr) (*Stream, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
@@ -68,7 +69,7 @@ func (d *Device) BorrowQueue(handle vk.QueueHandle, family int, lock sync.Locker
 	if err != nil {
 		return nil, err
 	}
-	life.New(d.life, "interop: queue", via.Close)
+	life.New(d.queues, "interop: queue", via.Close)
 	return &Queue{d, via}, nil
 }
 
@@ -104,15 +105,18 @@ func (d *Device) ImportSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
 		return nil, err
 	}
 	defer d.life.Leave()
+	semaphore, err := d.importSemaphore(src)
+	return semaphore, d.observe(err)
+}
+
+func (d *Device) importSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
 	file, err := d.vulkan.ExportSemaphore(src.Semaphore)
 	if err != nil {
-		return nil, d.observe(err)
+		return nil, err
 	}
 	defer file.Close()
-	importFile := d.cuda.ImportTimeline
 	if src.Binary {
-		importFile = d.cuda.ImportBinarySemaphore
+		return d.cuda.ImportBinarySemaphore(file)
 	}
-	semaphore, err := importFile(file)
-	return semaphore, d.observe(err)
+	return d.cuda.ImportTimeline(file)
 }

@@ -36,6 +36,7 @@ func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
 	Fails(t, Err(r.BorrowStream(2)), interop.ErrInvalid, "per-thread")
 	Fails(t, Err(stream.Begin(r.ctx, primary.handover(primary.buffer(4)))), interop.ErrInvalid, "another device")
 	Fails(t, Err(stream.Begin(r.ctx, nil)), interop.ErrInvalid, "nil")
+	Fails(t, Err(stream.Begin(r.ctx, (*interop.Ring)(nil))), interop.ErrInvalid, "nil")
 	OK(t, stream.Close())
 	Fails(t, Err(stream.Begin(r.ctx, ring)), interop.ErrClosed)
 	OK(t, r.produce(ring, 0))
@@ -99,6 +100,17 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 		}
 	}
 	Fails(t, Err(e.BorrowQueue(e.Queues[0], 99, nil)), interop.ErrInvalid, "QueueFamily")
+}
+
+func TestDeviceCloseWaitsForTurnsOnABorrowedQueue(t *testing.T) {
+	e := newEngineRig(t, 1<<20)
+	ring, family := e.ring(1, interop.InOrder, rgba(8, 8)), len(e.Queues)-1
+	queue := Must(e.BorrowQueue(e.Queues[family], family, nil))(t)
+	commands := e.recording(queue.Vulkan())
+	OK(t, e.produce(ring, 100*time.Millisecond))
+	turn := Must(queue.Begin(e.ctx, ring, commands.Handle()))(t)
+	// The validation layer objects if the command buffer is destroyed first.
+	OK(t, turn.Release(commands.Handle()), commands.End(), queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn), e.Close())
 }
 
 // The caller orders the two sides with semaphores of their own, and takes no turns.

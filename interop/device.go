@@ -2,6 +2,7 @@ package interop
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,12 @@ type Device struct {
 	cuda   *cu.Context
 	logger *slog.Logger
 	watch  watchdog
+	// queues is the parent of what is made on borrowed queues. As the oldest child it is closed last,
+	// after the turns have been waited for.
+	queues *life.Node
+	// ended is cancelled, by end, when the device is closed or fails.
+	ended context.Context
+	end   context.CancelCauseFunc
 
 	modules moduleCache
 
@@ -144,6 +151,7 @@ func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, openCUDA func() (*cu.Con
 		return nil, err
 	}
 	d := &Device{vulkan: vulkan, cuda: cuda, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), exchanges: map[*exchange]struct{}{}}
+	d.ended, d.end = context.WithCancelCause(context.Background())
 	d.modules.loaded = map[string]*module{}
 	if err := d.watch.start(d); err != nil {
 		return nil, errors.Join(err, cuda.Close())
@@ -152,6 +160,7 @@ func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, openCUDA func() (*cu.Con
 		d.watch.stop()
 		return errors.Join(cuda.Close(), vulkanRoot.Close())
 	})
+	d.queues = life.New(d.life, "interop: queues", nil)
 	return d, nil
 }
 
@@ -164,8 +173,9 @@ func (d *Device) CUDA() *cu.Context { return d.cuda }
 // Close waits for the library's work and closes all that was made from the device. Blocked calls
 // return [ErrClosed]. No goroutine may still be recording commands that use its resources.
 func (d *Device) Close() error {
+	d.end(fmt.Errorf("interop: device is %w", ErrClosed))
 	for _, ex := range d.allExchanges() {
-		ex.shut(ex.errClosed())
+		ex.shutForClose()
 	}
 	return d.life.Close()
 }

@@ -67,7 +67,11 @@ func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
 	for index := range groups {
 		s := &slot{ex: ex, index: index, submitted: ex.dev.firstValue, completed: ex.dev.firstValue}
 		ex.slots = append(ex.slots, s)
-		if err := s.shareTimeline(); err != nil {
+		s.last = &s.byVulkan
+		if err := s.byVulkan.open(ex.dev); err != nil {
+			return err
+		}
+		if err := s.byCUDA.open(ex.dev); err != nil {
 			return err
 		}
 	}
@@ -130,23 +134,29 @@ func (ex *exchange) admit(groups [][]Resource) error {
 	return nil
 }
 
-func (ex *exchange) errClosed() error { return fmt.Errorf("interop: %s is %w", ex.name, ErrClosed) }
-
-// shut gives no more turns, and fails the calls that are waiting for one.
+// shut gives no more turns after a failure, and fails the calls that are waiting for one.
 func (ex *exchange) shut(reason error) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	ex.err = cmp.Or(ex.err, reason)
-	if ex.peer != nil && !errors.Is(reason, ErrClosed) {
+	if ex.peer != nil {
 		_ = ex.peer.conn.Close() // which the other process takes for our death
 	}
+	ex.err = cmp.Or(ex.err, reason)
+	ex.changed.wake()
+}
+
+// shutForClose is shut for an orderly end, in which the other process still gets its last frame.
+func (ex *exchange) shutForClose() {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	ex.err = cmp.Or(ex.err, fmt.Errorf("interop: %s is %w", ex.name, ErrClosed))
 	ex.changed.wake()
 }
 
 // close frees the exchange. If a Vulkan turn is open, its holder may be recording commands on the
 // resources, so the freeing is left to the end of that turn.
 func (ex *exchange) close() error {
-	ex.shut(ex.errClosed())
+	ex.shutForClose()
 	ex.mu.Lock()
 	ex.closeCalled = true
 	recording := ex.recording()
@@ -182,7 +192,7 @@ func (ex *exchange) drain() (failures error) {
 
 // tearDown runs once no call is in progress and the streams have been waited for and closed.
 func (ex *exchange) tearDown() error {
-	ex.shut(ex.errClosed())
+	ex.shutForClose()
 	err := ex.drain()
 	if ex.peer != nil {
 		ex.peer.leave()
@@ -201,12 +211,7 @@ func (ex *exchange) tearDown() error {
 	}
 	ex.dev.mu.Unlock()
 	for _, s := range ex.slots {
-		if s.semaphore != nil {
-			err = errors.Join(err, s.semaphore.Close())
-		}
-		if s.timeline != nil {
-			err = errors.Join(err, s.timeline.Close())
-		}
+		err = errors.Join(err, s.byCUDA.closeInCUDA(), s.byVulkan.closeInCUDA(), s.byCUDA.closeInVulkan(), s.byVulkan.closeInVulkan())
 	}
 	for _, r := range doomed {
 		err = errors.Join(err, r.life.Close())

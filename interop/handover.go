@@ -39,6 +39,9 @@ func (d *Device) newHandover() *exchange {
 }
 
 func (h *Handover) next(side Side) (*exchange, *stage, error) {
+	if h == nil {
+		return nil, nil, errNilSource
+	}
 	return h.ex, h.ex.stages[slices.Index(handoverSides, side)], nil
 }
 
@@ -61,4 +64,6 @@ func (h *Handover) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) 
 
 // Close waits for the submitted turns. The resources are then in no hand-over. Blocked calls and
 // open turns get [ErrClosed]; while a Vulkan turn is open, what it records on stays valid.
+//
+// If another process has the hand-over just then, it keeps it, and can go on writing the memory.
 func (h *Handover) Close() error { return h.ex.close() }

@@ -36,7 +36,7 @@ type ImageSource struct {
 
 // ImportBuffer shares a buffer in a block, with its contents. See [Device.ImportImage] for the rest.
 func (d *Device) ImportBuffer(ctx context.Context, desc BufferDesc, src BufferSource) (*Buffer, error) {
-	return build(ctx, d, func(keep func(Resource)) (*Buffer, error) {
+	return build(unlessOwn(ctx, src.Buffer != 0), d, func(keep func(Resource)) (*Buffer, error) {
 		if desc.Allocator != 0 || desc.Compression != cu.CompressionNone {
 			return nil, blame(desc.name(), errs.Invalid("BufferDesc.Allocator and Compression are not for memory that exists already"))
 		}
@@ -49,10 +49,18 @@ func (d *Device) ImportBuffer(ctx context.Context, desc BufferDesc, src BufferSo
 // layout waits for the work in the context's streams.
 //
 // The caller's own image passes from the device's queue to CUDA in one small submission, which
-// this waits for. From then on use it only in turns. It is left as it rests between them, in the
+// this waits for even if ctx ends. From then on use it only in turns. It is left as it rests between them, in the
 // general layout and owned by VK_QUEUE_FAMILY_EXTERNAL, when the result is closed.
 func (d *Device) ImportImage(ctx context.Context, desc ImageDesc, src ImageSource) (*Image, error) {
-	return build(ctx, d, func(keep func(Resource)) (*Image, error) { return d.importImage(desc, src, keep) })
+	return build(unlessOwn(ctx, src.Image != 0), d, func(keep func(Resource)) (*Image, error) { return d.importImage(desc, src, keep) })
+}
+
+// unlessOwn keeps ctx from ending a submission on a resource that the caller would then destroy.
+func unlessOwn(ctx context.Context, own bool) context.Context {
+	if own && ctx.Err() == nil {
+		return context.WithoutCancel(ctx)
+	}
+	return ctx
 }
 
 // An engine's own resources may have usages that package vk has no name for.

@@ -2,6 +2,7 @@ package interop_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -190,6 +191,17 @@ func TestOwnImageKeepsItsContents(t *testing.T) {
 		return nil
 	}))
 	Fails(t, Err(img.Read(e.ctx, 0)), interop.ErrInvalid, "TransferSrc")
+}
+
+func TestImportOfAnOwnImageIsNeverLeftRunning(t *testing.T) {
+	e, desc := newEngineRig(t, 1<<20), rgba(8, 8)
+	desc.Usage = vk.ImageUsageSampled
+	src, _, _ := e.bindImage(desc, 0)
+	ctx, cancel := context.WithTimeout(e.ctx, 200*time.Millisecond)
+	defer cancel()
+	time.AfterFunc(400*time.Millisecond, e.blockQueue())
+	OK(t, Must(e.ImportImage(ctx, desc, src))(t).Close())
+	Fails(t, Err(e.ImportImage(ctx, desc, src)), context.DeadlineExceeded)
 }
 
 func TestWrongImportsAreRefused(t *testing.T) {

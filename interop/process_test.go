@@ -214,6 +214,22 @@ func TestPassingOutOfOrder(t *testing.T) {
 	Fails(t, waiting(hang), interop.ErrClosed)
 }
 
+func TestFailureHereReachesThePeer(t *testing.T) {
+	r := newRig(t)
+	h := r.handover(r.buffer(4))
+	received, stream := r.connect(h, r), Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t)
+	turn := Must(stream.Begin(r.ctx, h))(t)
+	OK(t, stream.Close())
+	Fails(t, turn.End(), interop.ErrClosed)
+	Fails(t, Start(t, func() error { return Err(received.BeginCUDA(r.ctx)) })(hang), interop.ErrPeerGone)
+
+	silent, _ := socketPair(t)
+	receiving := Start(t, func() error { return Err(r.Receive(r.ctx, silent)) })
+	time.Sleep(20 * time.Millisecond)
+	OK(t, r.Close())
+	Fails(t, receiving(hang), interop.ErrClosed)
+}
+
 func TestPeerThatMisbehaves(t *testing.T) {
 	r := newRig(t)
 	buffer := r.buffer(4)

@@ -43,11 +43,14 @@ func (d *Device) Receive(ctx context.Context, conn *net.UnixConn) (*Handover, er
 func (d *Device) receive(ctx context.Context, conn *net.UnixConn) (*Handover, error) {
 	in := fd.Receiver{Conn: conn, Limit: wire.MaxBlocks}
 	defer in.CloseFiles()
-	stop := context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
+	interrupt := func() { _ = conn.SetReadDeadline(time.Now()) }
+	stop, stopWatching := context.AfterFunc(ctx, interrupt), context.AfterFunc(d.ended, interrupt)
 	described, err := wire.Read(&in)
-	switch here := d.cuda.Device(); {
-	case !stop():
+	switch here, wanted, alive := d.cuda.Device(), stop(), stopWatching(); {
+	case !wanted:
 		return nil, ctx.Err()
+	case !alive:
+		return nil, context.Cause(d.ended)
 	case hungUp(err):
 		return nil, errs.New(ErrPeerGone, "the other process hung up before it had sent a whole description")
 	case err != nil:

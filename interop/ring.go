@@ -184,6 +184,9 @@ func (r *Ring) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Vul
 }
 
 func (r *Ring) next(side Side) (*exchange, *stage, error) {
+	if r == nil {
+		return nil, nil, errNilSource
+	}
 	count, index := 0, 0
 	for _, st := range r.ex.stages {
 		if st.side == side {

@@ -19,7 +19,7 @@ import (
 //
 // From then on one process at a time has the hand-over, this one first, and [Handover.Pass] gives
 // it to the other. Begin, Read and Write block while it is away, and give [ErrPeerGone] if the
-// other process has died, or has closed it there.
+// other process has died, or has closed it while it was there.
 //
 // The hand-over takes over conn, even if Send fails. Once something has been sent, a failure also
 // ends the hand-over; close it and make another of the same resources.

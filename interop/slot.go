@@ -11,8 +11,11 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A slot is one hand-over: resources and the timeline that orders the turns on them. Each turn
-// waits for the value that the one before signals, and signals the next.
+// A slot is one hand-over: resources and the count that orders the turns on them. Each turn waits
+// for the value that the one before signals, and signals the next.
+//
+// Each side signals on a timeline of its own. The validation layer does not see CUDA's signals, and
+// on a shared timeline it takes a later one of Vulkan's for the one awaited, and hangs.
 type slot struct {
 	ex               *exchange
 	index            int
@@ -20,34 +23,57 @@ type slot struct {
 	images           []*Image
 	buffers          []*Buffer
 	acquire, release barriers
-	timeline         *vk.Timeline
-	semaphore        *cu.Semaphore
+	byCUDA, byVulkan timeline
 
-	submitted  uint64   // the value that the last submitted turn signals
-	completed  uint64   // the highest value seen
-	cudaValues []uint64 // those in between that are CUDA's to signal
-	forced     uint64   // the last value signalled in place of a lost Vulkan device
+	submitted  uint64    // the value that the last submitted turn signals
+	last       *timeline // and where
+	completed  uint64    // the highest value seen
+	cudaValues []uint64  // those in between that are CUDA's to signal
+	forced     bool      // whether the host has signalled in place of a lost Vulkan device
 	holder     *stage
 	turns      uint64 // how many have begun, which identifies the present one
 	phase      phase
 	data       any
 }
 
-func (s *slot) shareTimeline() (err error) {
-	d := s.ex.dev
-	if s.timeline, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted, Exportable: true}); err != nil {
+// A timeline is one semaphore as each API has it.
+type timeline struct {
+	vulkan *vk.Timeline
+	cuda   *cu.Semaphore
+}
+
+func (t *timeline) open(d *Device) (err error) {
+	if t.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: d.firstValue, Exportable: true}); err != nil {
 		return err
 	}
-	file, err := s.timeline.Export()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	s.semaphore, err = d.cuda.ImportTimeline(file)
+	t.cuda, err = d.importSemaphore(SemaphoreSource{Semaphore: t.vulkan.Handle()})
 	return err
 }
 
-// reach notes that the timeline has reached value. The exchange must be locked.
+// closeInCUDA also waits for the streams that used it.
+func (t *timeline) closeInCUDA() error {
+	if t.cuda == nil {
+		return nil
+	}
+	return t.cuda.Close()
+}
+
+func (t *timeline) closeInVulkan() error {
+	if t.vulkan == nil {
+		return nil
+	}
+	return t.vulkan.Close()
+}
+
+// timelineOf returns where a value that is still outstanding is signalled. The exchange must be locked.
+func (s *slot) timelineOf(value uint64) *vk.Timeline {
+	if slices.Contains(s.cudaValues, value) {
+		return s.byCUDA.vulkan
+	}
+	return s.byVulkan.vulkan
+}
+
+// reach notes that the turns up to value have finished. The exchange must be locked.
 func (s *slot) reach(value uint64) {
 	s.completed = max(s.completed, min(value, s.submitted))
 	s.cudaValues = slices.DeleteFunc(s.cudaValues, func(pending uint64) bool { return pending <= s.completed })
@@ -65,11 +91,11 @@ func (s *slot) nextStop(value uint64) uint64 {
 	return value
 }
 
-// reached reports, without blocking, whether the timeline is at value. The exchange must be locked.
+// reached reports, without blocking, whether the count is at value. The exchange must be locked.
 func (s *slot) reached(value uint64) (bool, error) {
 	for s.completed < value {
 		stop := s.nextStop(value)
-		if reached, err := s.timeline.Reached(stop, 0); !reached {
+		if reached, err := s.timelineOf(stop).Reached(stop, 0); !reached {
 			return false, err
 		}
 		s.reach(stop)
@@ -77,7 +103,7 @@ func (s *slot) reached(value uint64) (bool, error) {
 	return true, nil
 }
 
-// await blocks until the timeline reaches value, or reason gives an error. The exchange must be
+// await blocks until the count reaches value, or reason gives an error. The exchange must be
 // locked, and is unlocked meanwhile.
 func (s *slot) await(ctx context.Context, value uint64, reason func() error) error {
 	const slice = 10 * time.Millisecond // between looks for a reason to give up
@@ -86,8 +112,9 @@ func (s *slot) await(ctx context.Context, value uint64, reason func() error) err
 			return err
 		}
 		stop := s.nextStop(value)
+		timeline := s.timelineOf(stop)
 		s.ex.mu.Unlock()
-		reached, err := s.timeline.Reached(stop, slice)
+		reached, err := timeline.Reached(stop, slice)
 		closed := errors.Is(s.ex.dev.observe(err), ErrClosed) // only ever after its work has finished
 		s.ex.mu.Lock()
 		if reached || closed {

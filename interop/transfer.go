@@ -88,6 +88,6 @@ func (j *job) submitCopy(ctx context.Context, s *slot, record func(vk.CommandBuf
 	if err != nil {
 		return err
 	}
-	j.timeline, j.value = s.timeline, turn.value
+	j.timeline, j.value = s.byVulkan.vulkan, turn.value
 	return d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}}, turn)
 }

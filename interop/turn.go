@@ -14,7 +14,8 @@ type turn struct {
 	slot     *slot
 	stage    *stage
 	id       uint64
-	value    uint64 // what it signals; it waits for one less
+	value    uint64    // what it signals; it waits for one less
+	after    *timeline // where that is signalled
 	sequence uint64
 }
 
@@ -69,7 +70,7 @@ func (ex *exchange) claimLocked(ctx context.Context, st *stage) (turn, error) {
 			if st.only == nil {
 				ex.order.taken(st, s)
 			}
-			return turn{slot: s, stage: st, id: s.turns, value: s.submitted + 1, sequence: next.sequence}, nil
+			return turn{slot: s, stage: st, id: s.turns, value: s.submitted + 1, after: s.last, sequence: next.sequence}, nil
 		}
 		if err != nil {
 			return turn{}, err
@@ -117,9 +118,9 @@ func (t turn) leave(how ending) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	if how != endDropped {
-		s.submitted = t.value
+		s.submitted, s.last = t.value, &s.byVulkan
 		if t.stage.side == CUDA {
-			s.cudaValues = append(s.cudaValues, t.value)
+			s.cudaValues, s.last = append(s.cudaValues, t.value), &s.byCUDA
 		}
 	}
 	if how == endPassed && t.stage.only == nil {

@@ -28,7 +28,7 @@ func beginCUDA(ctx context.Context, from Source, stream *Stream) (CUDATurn, erro
 	if err != nil {
 		return CUDATurn{}, err
 	}
-	if err := ex.whileOpen(func() error { return stream.cuda.WaitSemaphore(t.slot.semaphore, t.value-1) }); err != nil {
+	if err := ex.whileOpen(func() error { return stream.cuda.WaitSemaphore(t.after.cuda, t.value-1) }); err != nil {
 		t.leave(endDropped)
 		return CUDATurn{}, err
 	}
@@ -72,7 +72,7 @@ func (t CUDATurn) end(how ending) error {
 	ex, signalled := t.slot.ex, false
 	if err == nil {
 		err = ex.whileOpen(func() error {
-			if err := t.stream.cuda.SignalSemaphore(t.slot.semaphore, t.value); err != nil {
+			if err := t.stream.cuda.SignalSemaphore(t.slot.byCUDA.cuda, t.value); err != nil {
 				ex.shut(err) // no later turn could wait for this one's work
 				return err
 			}

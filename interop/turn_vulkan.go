@@ -76,13 +76,13 @@ func (t VulkanTurn) Abandon() {
 }
 
 // Points is for a caller who submits for themselves, to any queue of the family that the turn
-// was begun for. The submission must wait for the one timeline value at all stages, and signal
+// was begun for. The submission must wait for the one point at all stages, and signal
 // the other.
 func (t VulkanTurn) Points() (wait, signal vk.Point) {
 	if t.slot == nil {
 		return wait, signal
 	}
-	return t.slot.timeline.At(t.value - 1), t.slot.timeline.At(t.value)
+	return t.after.vulkan.At(t.value - 1), t.slot.byVulkan.vulkan.At(t.value)
 }
 
 // Submitted ends a turn that the caller has submitted with its Points.

@@ -94,44 +94,32 @@ func (w *watchdog) probeVulkan() (dead bool) {
 
 // signalForCUDA gives a dead CUDA's signals one at a time, as none may overtake one of Vulkan's.
 func (ex *exchange) signalForCUDA() (again bool) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
 	for _, s := range ex.slots {
-		if s.poll() != nil {
-			continue
+		for next := s.completed + 1; next <= s.submitted; next++ {
+			reached, err := s.reached(next)
+			if reached {
+				continue
+			}
+			if again = again || err == nil; slices.Contains(s.cudaValues, next) {
+				_ = s.byCUDA.vulkan.Signal(next) // if this fails, the next round tries again
+			}
+			break
 		}
-		ex.mu.Lock()
-		next := s.completed + 1
-		pending, isCUDAs := next <= s.submitted, slices.Contains(s.cudaValues, next)
-		ex.mu.Unlock()
-		if isCUDAs {
-			_ = s.timeline.Signal(next) // if this fails, the next round tries again
-		}
-		again = again || pending
 	}
 	return again
 }
 
-// signalForVulkan lets CUDA's streams run out after Vulkan is lost. The timelines can no longer be
-// read, and a turn of CUDA's that then runs may set one back, so each round goes higher.
+// signalForVulkan lets CUDA's streams run out after Vulkan is lost. One more turn may be on its way
+// to the queue.
 func (ex *exchange) signalForVulkan() (again bool) {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
 	for _, s := range ex.slots {
-		ex.mu.Lock()
-		s.forced = max(s.forced, s.submitted+1) + 1
-		value := s.forced
-		ex.mu.Unlock()
-		_ = s.timeline.Signal(value)
+		s.forced = s.forced || s.byVulkan.vulkan.Signal(s.submitted+2) == nil
 	}
 	return false
-}
-
-func (s *slot) poll() error {
-	value, err := s.timeline.Value()
-	if err != nil {
-		return s.ex.dev.observe(err)
-	}
-	s.ex.mu.Lock()
-	defer s.ex.mu.Unlock()
-	s.reach(value)
-	return nil
 }
 
 // observe passes a driver's error on. If it means that a side has died, every hand-over is
@@ -153,6 +141,7 @@ func (d *Device) observe(err error) error {
 	dead.Store(true)
 	if first {
 		d.logger.Error("interop: the device has failed", "error", err)
+		d.end(err)
 		for _, ex := range d.allExchanges() {
 			ex.shut(err)
 		}

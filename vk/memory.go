@@ -53,7 +53,7 @@ type Requirements struct {
 // Check returns the reason why the resource cannot be bound there, or nil. The file may be nil.
 func (r Requirements) Check(in Backing) error {
 	switch memory := in.Memory; {
-	case in.Offset < 0 || in.Offset > memory.Size-r.Size:
+	case in.Offset < 0 || memory.Size < 0 || in.Offset > memory.Size-r.Size:
 		return errs.Invalid("vk: it needs %d bytes from offset %d, but the memory has %d", r.Size, in.Offset, memory.Size)
 	case memory.Dedicated && in.Offset != 0:
 		return errs.Invalid("vk: the offset is %d, but in a dedicated allocation it must be 0", in.Offset)

@@ -51,6 +51,8 @@ func give(original uintptr, take func(fd int) error) error {
 
 // Duplicate returns another file for the same open file.
 func Duplicate(file *os.File) (twin *os.File, err error) {
+	mu.Lock() // or it could bear the mark, under the number that a failed import has just closed
+	defer mu.Unlock()
 	err = Lend(file, func(original int) error {
 		duplicate, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
