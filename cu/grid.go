@@ -38,9 +38,12 @@ func Grid2D(width, height int) Grid {
 	return Grid{Blocks: Dim{(width + across - 1) / across, (height + down - 1) / down, 1}, Threads: Dim{across, down, 1}}
 }
 
-// check takes a grid with filled dimensions. The fixed limits are those of every CUDA GPU.
-func (g Grid) check(k *Kernel) error {
-	return cmp.Or(
+// CheckGrid returns the grid with its defaults filled in, and the reason why the kernel cannot run
+// on it, if there is one.
+func (k *Kernel) CheckGrid(g Grid) (Grid, error) {
+	g.Blocks, g.Threads = g.Blocks.filled(), g.Threads.filled()
+	// The fixed limits are those of every CUDA GPU.
+	return g, cmp.Or(
 		errs.Range("Grid.Blocks.X", g.Blocks.X, 1, math.MaxInt32),
 		errs.Range("Grid.Blocks.Y", g.Blocks.Y, 1, math.MaxUint16),
 		errs.Range("Grid.Blocks.Z", g.Blocks.Z, 1, math.MaxUint16),

@@ -81,8 +81,7 @@ func (s *Stream) LaunchPacked(k *Kernel, grid Grid, args []byte) error {
 	if size := kernelarg.Size(k.params); len(args) != size {
 		return errs.Invalid("kernel %s takes %d bytes of arguments, but %d were given", k.name, size, len(args))
 	}
-	grid.Blocks, grid.Threads = grid.Blocks.filled(), grid.Threads.filled()
-	err := grid.check(k)
+	grid, err := k.CheckGrid(grid)
 	if err == nil {
 		err = s.using(k.module, func(api *cuapi.Driver) error { return s.launch(api, k, grid, args) })
 	}

@@ -154,5 +154,8 @@ func askParams(api *cuapi.Driver, function uintptr) ([]kernelarg.Param, error) {
 // Name returns the kernel's name.
 func (k *Kernel) Name() string { return k.name }
 
+// SharedBytes returns the size of the kernel's static shared memory.
+func (k *Kernel) SharedBytes() int { return k.staticShared }
+
 // Handle returns the CUfunction.
 func (k *Kernel) Handle() uintptr { return life.IfOpen(k.module.life, k.handle) }

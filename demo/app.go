@@ -70,7 +70,7 @@ func (a *app) setUp() error {
 		}
 		a.onClose(func() { vulkan.DestroySurface(inst.handle, a.surface, nil) })
 		a.window = w
-		a.say("keys: 1, 2, 3 or Tab for the scene, Space to pause, Esc to quit")
+		a.say("keys: 1, 2, 3 or Tab for the scene, R for the route, Space to pause, Esc to quit")
 	}
 	return a.chooseHardware(inst)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"image"
 
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
@@ -14,11 +15,12 @@ import (
 // that a renderer needs for that, once it has called interop.Adopt.
 type cudaBackend struct {
 	shared    *interop.Device
+	route     interop.Route
 	launchers map[string]scene.Launcher
 }
 
-func (*cudaBackend) names() (backend, route, label string) {
-	return "cuda", "stream", "CUDA, stream route"
+func (b *cudaBackend) names() (backend, route, label string) {
+	return "cuda", b.route.String(), fmt.Sprintf("CUDA, %v route", b.route)
 }
 
 func (b *cudaBackend) open(s *scope, sc scene.Scene, size image.Point) (feed, error) {
@@ -30,7 +32,7 @@ func (b *cudaBackend) open(s *scope, sc scene.Scene, size image.Point) (feed, er
 		}
 		b.launchers[sc.Name] = launch
 	}
-	var desc interop.RingDesc
+	desc := interop.RingDesc{Route: b.route}
 	if sc.Kind == scene.Mesh {
 		desc.Buffers = []interop.BufferDesc{{Label: sc.Name, Size: sc.FrameBytes(size), Usage: vk.BufferUsageVertex}}
 	} else {

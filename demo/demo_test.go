@@ -57,6 +57,37 @@ func TestScenesMatchTheirReferences(t *testing.T) {
 	}
 }
 
+func TestRoutesGiveTheSamePixels(t *testing.T) {
+	size := Pick(image.Pt(1279, 719), image.Pt(161, 97))
+	for name, tolerance := range map[string]uint8{"fractal": 0, "waves": 0, "image": 1} {
+		var frames []image.Image
+		for _, route := range []string{"stream", "queue"} {
+			t.Run(name+", "+route, func(t *testing.T) {
+				useDrivers(t, size)
+				s := start(t, fmt.Sprintf("-scene %s -size %dx%d -backend cuda -headless -frames 10 -route %s", name, size.X, size.Y, route))
+				frame, summary := s.end(t, s.loop(t.Context()))
+				if frames = append(frames, frame); summary != "backend=cuda route="+route+" frames=10 copies=0" {
+					t.Errorf("the last line is %q", summary)
+				}
+			})
+		}
+		if len(frames) == 2 && within(frames[0], frames[1], tolerance) != 1 {
+			t.Errorf("%s: only %.3f%% of pixels are within %d", name, 100*within(frames[0], frames[1], tolerance), tolerance)
+		}
+	}
+}
+
+func TestKeyChangesTheRoute(t *testing.T) {
+	useDisplay(t)
+	useDrivers(t, image.Pt(200, 120))
+	s := start(t, "-size 200x120 -frames 1000 -backend cuda "+displayFlag())
+	s.window = &puppet{glfwWindow: s.window.(*glfwWindow), script: []step{{}, {key: glfw.KeyR}, {}, {key: glfw.KeyR}, {key: glfw.KeyR}, {}}}
+	got, summary := s.end(t, s.loop(t.Context()))
+	if !strings.HasPrefix(summary, "backend=cuda route=queue frames=7 ") || agreement(got, reference(t, "-size 200x120", 6)) < 0.99 {
+		t.Errorf("the last frame is wrong, or the last line: %q", summary)
+	}
+}
+
 func TestUsersPictureReachesTheKernel(t *testing.T) {
 	Need(t)
 	const flags = "-image internal/picture/testdata/progressive.jpg -size 333x201"
@@ -159,11 +190,11 @@ func TestInterruptEndsTheRunCleanly(t *testing.T) {
 
 func TestBadArguments(t *testing.T) {
 	for _, args := range [][]string{
-		{"-size", "640"}, {"-size", "0x5"}, {"-size", "99999x1"}, {"-frames", "-1"}, {"-scene", "sky"}, {"-backend", "gl"}, {"photo.jpg"},
+		{"-size", "640"}, {"-size", "0x5"}, {"-size", "99999x1"}, {"-frames", "-1"}, {"-scene", "sky"}, {"-backend", "gl"}, {"-route", "bus"}, {"photo.jpg"},
 	} {
 		Fails(t, Err(parseFlags(args, io.Discard)), nil, args[len(args)-1])
 	}
-	for _, args := range [][]string{{"-display-device", "Voodoo"}, {"-image", "absent.png"}, {"-out", "absent/a.png"}} {
+	for _, args := range [][]string{{"-display-device", "Voodoo"}, {"-image", "absent.png"}, {"-route", "queue", "-backend", "cpu"}, {"-out", "absent/a.png"}} {
 		Fails(t, Err(runDemo(t.Context(), t, slices.Concat(args, []string{"-headless"})...)), nil, args[1])
 	}
 }

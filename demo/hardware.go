@@ -27,6 +27,9 @@ type hardware struct {
 
 // chooseHardware picks the devices and says where the choice is second best.
 func (a *app) chooseHardware(inst *instance) (err error) {
+	if a.options.backend == "cpu" && a.route == interop.RouteQueue {
+		return errors.New("-route queue needs CUDA, not -backend cpu")
+	}
 	var cudaGPU *vk.PhysicalDevice
 	if a.options.backend != "cpu" {
 		gpus, err := interop.GPUs(inst.Instance)
@@ -62,7 +65,23 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 		return a.doWithoutCUDA(err)
 	}
 	a.cleanups = append(a.cleanups, shared.Close)
-	a.hardware.backend = &cudaBackend{shared, map[string]scene.Launcher{}}
+	a.hardware.backend = &cudaBackend{shared: shared, launchers: map[string]scene.Launcher{}}
+	if err := a.setRoute(a.route); err != nil {
+		return fmt.Errorf("-route %v: %w", a.route, err)
+	}
+	return nil
+}
+
+// setRoute applies to the feeds that are opened from now on.
+func (a *app) setRoute(route interop.Route) error {
+	cuda, ok := a.hardware.backend.(*cudaBackend)
+	if !ok {
+		return errors.New("only the CUDA backend has routes")
+	}
+	if err := a.renderer.Host().CanUseQueueRoute(); err != nil && route == interop.RouteQueue {
+		return err
+	}
+	a.route, cuda.route = route, route
 	return nil
 }
 

@@ -108,7 +108,9 @@ func reference(t *testing.T, flags string, frame int) image.Image {
 }
 
 // agreement returns the share of pixels whose channels are all within 2/255.
-func agreement(a, b image.Image) float64 {
+func agreement(a, b image.Image) float64 { return within(a, b, 2) }
+
+func within(a, b image.Image, tolerance uint8) float64 {
 	if a.Bounds() != b.Bounds() {
 		return 0
 	}
@@ -118,7 +120,7 @@ func agreement(a, b image.Image) float64 {
 		for c := i; c < i+4; c++ {
 			worst = max(worst, max(first[c], second[c])-min(first[c], second[c]))
 		}
-		if worst <= 2 {
+		if worst <= tolerance {
 			alike++
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/go-gl/glfw/v3.3/glfw"
+
+	"github.com/vkcuda/vkcuda/interop"
 )
 
 // A clock gives the scenes' time, which stands still while paused or minimised.
@@ -56,26 +58,30 @@ func (a *app) loop(interrupted context.Context) error {
 	}
 }
 
-// handleEvents closes the stage if the scene or the size has changed.
+// handleEvents closes the stage if the scene, the route or the size has changed.
 func (a *app) handleEvents(c *clock) (quit bool, err error) {
 	if a.window == nil {
 		return false, nil
 	}
 	keys, size := a.window.poll()
-	current := a.current
+	current, route := a.current, a.route
 	for _, key := range keys {
 		switch number := int(key - glfw.Key1); {
 		case key == glfw.KeyEscape:
 			quit = true
 		case key == glfw.KeySpace:
 			c.paused = !c.paused
+		case key == glfw.KeyR:
+			if err := a.setRoute(interop.RouteStream + interop.RouteQueue - a.route); err != nil {
+				a.say("the route stays: %v", err)
+			}
 		case key == glfw.KeyTab:
 			current = (current + 1) % len(a.scenes)
 		case number >= 0 && number < len(a.scenes):
 			current = number
 		}
 	}
-	if current != a.current || size != a.size {
+	if current != a.current || route != a.route || size != a.size {
 		a.current, a.size, err = current, size, a.closeStage()
 	}
 	return quit, err

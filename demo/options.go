@@ -9,12 +9,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vkcuda/vkcuda/interop"
 )
 
 type options struct {
 	scene, backend, displayDevice string
 	imagePath, outPath            string
 	size                          image.Point
+	route                         interop.Route
 	frames                        int
 	headless, validate            bool
 }
@@ -31,6 +34,14 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	flags.SetOutput(diagnostics)
 	flags.Func("scene", "the first `scene`: fractal, waves or image (default fractal, or image with -image)", oneOf(&opts.scene, "fractal", "waves", "image"))
 	flags.Func("backend", "what makes the frames: `auto`, cuda or cpu", oneOf(&opts.backend, "auto", "cuda", "cpu"))
+	flags.Func("route", "where the kernels run: in a CUDA `stream`, or in Vulkan's queue", func(text string) error {
+		var name string
+		err := oneOf(&name, "stream", "queue")(text)
+		if opts.route = interop.RouteStream; name == "queue" {
+			opts.route = interop.RouteQueue
+		}
+		return err
+	})
 	flags.Func("size", "the size in pixels, as `WxH` (default 1280x720)", func(text string) (err error) {
 		opts.size, err = parseSize(text)
 		return err

@@ -1,17 +1,25 @@
 package interop
 
-import (
-	"slices"
+import "github.com/vkcuda/vkcuda/vk"
 
-	"github.com/vkcuda/vkcuda/vk"
-)
+// barriers has one barrier for resources that one queue family owns, and one for concurrent ones.
+type barriers [2]vk.Barrier
 
-// barriers has one barrier for each sharing mode that a set of resources has.
-type barriers []vk.Barrier
+// A layoutOf gives an image's layout at one end of a barrier.
+type layoutOf func(*Image) vk.Layout
 
-// barriersFor moves resources between their resting state and Vulkan's layout for them.
-func barriersFor(resources []Resource, ownership vk.Ownership, layout func(*Image) vk.Layout) barriers {
-	all := barriers{{Ownership: ownership}, {Ownership: ownership, Concurrent: true}}
+func general(*Image) vk.Layout           { return vk.LayoutGeneral }
+func inVulkanTurns(img *Image) vk.Layout { return img.desc.Layout }
+
+func barriersFor(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
+	return new(barriers).set(resources, ownership, from, to)
+}
+
+// set reuses the memory that the barriers have.
+func (all *barriers) set(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
+	for i, old := range all {
+		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Buffers: old.Buffers[:0], Images: old.Images[:0]}
+	}
 	for _, r := range resources {
 		barrier := &all[0]
 		if r.shared().concurrent {
@@ -21,21 +29,46 @@ func barriersFor(resources []Resource, ownership vk.Ownership, layout func(*Imag
 		case *Buffer:
 			barrier.Buffers = append(barrier.Buffers, r.Vulkan())
 		case *Image:
-			transition := vk.Transition{Image: r.Vulkan(), Format: r.desc.Format, From: vk.LayoutGeneral, To: layout(r)}
-			if ownership == vk.Release {
-				transition.From, transition.To = transition.To, transition.From
-			}
-			barrier.Images = append(barrier.Images, transition)
+			barrier.Images = append(barrier.Images, vk.Transition{Image: r.Vulkan(), Format: r.desc.Format, From: from(r), To: to(r)})
 		}
 	}
-	return slices.DeleteFunc(all, func(b vk.Barrier) bool { return len(b.Buffers)+len(b.Images) == 0 })
+	return all
 }
 
-func (all barriers) record(via *vk.Device, cmd vk.CommandBufferHandle) error {
+func (all *barriers) record(via *vk.Device, cmd vk.CommandBufferHandle) error {
 	for _, barrier := range all {
+		if len(barrier.Buffers)+len(barrier.Images) == 0 {
+			continue
+		}
 		if err := via.Barrier(cmd, barrier); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// slotBarriers are all that turns record on one set of resources. Kernels and copies find images in
+// the general layout, and the caller's commands in their ImageDesc.Layout.
+type slotBarriers struct {
+	acquire, release               *barriers
+	acquireGeneral, releaseGeneral *barriers
+	beforeKernels, afterKernels    vk.Barrier
+}
+
+func newSlotBarriers(members []Resource) slotBarriers {
+	b := slotBarriers{
+		acquire: barriersFor(members, vk.Acquire, general, inVulkanTurns), release: barriersFor(members, vk.Release, inVulkanTurns, general),
+		acquireGeneral: barriersFor(members, vk.Acquire, general, general), releaseGeneral: barriersFor(members, vk.Release, general, general),
+		beforeKernels: betweenKernels, afterKernels: betweenKernels,
+	}
+	for _, member := range members {
+		if img, ok := member.(*Image); ok && img.desc.Layout != vk.LayoutGeneral {
+			b.beforeKernels.Images = append(b.beforeKernels.Images, vk.Transition{Image: img.Vulkan(), Format: img.desc.Format, From: img.desc.Layout, To: vk.LayoutGeneral})
+			b.afterKernels.Images = append(b.afterKernels.Images, vk.Transition{Image: img.Vulkan(), Format: img.desc.Format, From: vk.LayoutGeneral, To: img.desc.Layout})
+		}
+	}
+	return b
+}
+
+// betweenKernels gives kernels the order that they would have in a stream.
+var betweenKernels = vk.Barrier{DeviceOnly: true}

@@ -1,9 +1,10 @@
 package interop_test
 
 import (
-	"cmp"
 	"errors"
+	"io"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,146 +14,121 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A frameLoop is a renderer's loop at its smallest: a kernel writes an RGBA8 image through a
-// surface, and a compute shader reads every texel of it into another image.
-type frameLoop struct {
-	*rig
-	width, height int
-	ring          *interop.Ring
-	kernel        *interop.Kernel
-	consumer      *Consumer
-	result        *vk.Image
-	inFlight      []recording
-	frame         uint32
-}
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-type recording struct {
-	commands *vk.CommandBuffer
-	turn     interop.VulkanTurn
-}
-
-func newFrameLoop(r *rig, width, height, depth int) *frameLoop {
-	desc := rgba(width, height)
-	desc.Usage = vk.ImageUsageStorage
-	l := &frameLoop{
-		rig: r, width: width, height: height, ring: r.ring(depth, interop.InOrder, desc), kernel: Must(r.LoadKernel(PTX, "pattern_wide"))(r.t),
-		result: Must(r.Vulkan().NewImage(vk.ImageDesc{Width: width, Height: height, Format: desc.Format, Usage: desc.Usage}))(r.t),
-	}
-	var frames []vk.ImageHandle
-	for slot := range depth {
-		frames = append(frames, l.ring.Image(slot, 0).Vulkan())
-	}
-	l.consumer = NewConsumer(r.t, r.Vulkan().Host(), frames, l.result.Handle())
-	for range 2 * depth { // the ring lets the host run two laps ahead
-		l.inFlight = append(l.inFlight, recording{commands: Must(r.Vulkan().NewCommandBuffer())(r.t)})
-	}
-	l.once(func(cmd vk.CommandBufferHandle) error {
-		return r.Vulkan().Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: l.result.Handle(), To: vk.LayoutGeneral}}})
-	})
-	return l
-}
-
-// once runs commands after all the frames so far, and waits for them.
-func (l *frameLoop) once(record func(vk.CommandBufferHandle) error) {
-	d := l.Vulkan()
-	commands, done := Must(d.NewCommandBuffer())(l.t), Must(d.NewTimeline(vk.TimelineDesc{}))(l.t)
-	cmd := commands.Handle()
-	OK(l.t, commands.Begin(), d.Barrier(cmd, vk.Barrier{}), record(cmd), d.Barrier(cmd, vk.Barrier{}), commands.End(),
-		d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{done.At(1)}}),
-		done.Wait(l.ctx, 1), commands.Close(), done.Close())
-}
-
-func (l *frameLoop) step() error {
-	l.frame++
-	produced, err := l.ring.BeginCUDA(l.ctx)
-	if err != nil {
-		return err
-	}
-	next := &l.inFlight[int(l.frame)%len(l.inFlight)]
-	cmd := next.commands.Handle()
-	err = cmp.Or(
-		produced.Launch(l.kernel, cu.Grid2D(l.width/4, l.height), produced.Image(0).Surface(0), int32(l.width), int32(l.height), l.frame),
-		produced.End(), next.turn.Wait(l.ctx), next.commands.Begin())
-	if err != nil {
-		return err
-	}
-	if next.turn, err = l.ring.BeginVulkan(l.ctx, cmd); err != nil {
-		return err
-	}
-	l.consumer.Record(cmd, next.turn.Slot(), l.width, l.height)
-	return cmp.Or(next.turn.Release(cmd), next.commands.End(), l.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, next.turn))
-}
-
-// run returns the time a frame over some frames, until the GPU has finished the last.
-func (l *frameLoop) run(frames int) time.Duration {
-	start := time.Now()
-	var err error
-	for range frames {
-		err = errors.Join(err, l.step())
-	}
-	if err := errors.Join(err, l.inFlight[int(l.frame)%len(l.inFlight)].turn.Wait(l.ctx)); err != nil {
-		l.t.Fatal(err)
-	}
-	return time.Since(start) / time.Duration(frames)
-}
-
-func (l *frameLoop) checkLastFrame() {
-	rows := Must(l.Vulkan().NewBuffer(vk.BufferDesc{Size: 4 * l.width * l.height, Memory: vk.MemoryHost}))(l.t)
-	defer rows.Close()
-	l.once(func(cmd vk.CommandBufferHandle) error {
-		level := vk.ImageLevel{Image: l.result.Handle(), Layout: vk.LayoutGeneral, Width: l.width, Height: l.height}
-		return l.Vulkan().CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle()}, level)
-	})
-	if !IsPattern(rows.Bytes(), l.width, l.height, l.frame) {
-		l.t.Errorf("frame %d did not reach the shader", l.frame)
-	}
-}
-
-func TestBenchmarkedFrameIsValid(t *testing.T) {
-	Need(t)
-	l := newFrameLoop(newRig(t), 3840, 2160, 3)
-	l.run(20)
-	l.checkLastFrame()
-}
-
-func allocations() uint64 {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return stats.Mallocs
-}
-
-// BenchmarkFrame compares a ring of 3 with a ring of 1. Each iteration runs 300 frames on one and
-// then on the other; the figures are the medians over the iterations.
-func BenchmarkFrame(b *testing.B) {
+// BenchmarkCompression has a kernel copy 512 MiB between two buffers that CUDA allocated, with and
+// without compression in turn. The figures are medians over the iterations.
+func BenchmarkCompression(b *testing.B) {
 	Need(b)
-	const frames = 300
-	for _, size := range []struct {
-		name          string
-		width, height int
-	}{{"1080p", 1920, 1080}, {"4K", 3840, 2160}} {
-		b.Run(size.name, func(b *testing.B) {
+	const size, copies = 512 << 20, 20
+	for name, data := range map[string][]byte{"constant": filler(size), "random": noise(1, size)} {
+		b.Run(name, func(b *testing.B) {
 			r := rigOn(b, Must(interop.Open(interop.Options{}))(b))
-			loops := []*frameLoop{newFrameLoop(r, size.width, size.height, 1), newFrameLoop(r, size.width, size.height, 3)}
-			var times [2][]float64
-			var allocs []float64
-			for _, l := range loops {
-				l.run(frames)
+			kernel, start, end := Must(r.LoadKernel(PTX, "copy_words"))(b), Must(r.CUDA().NewEvent())(b), Must(r.CUDA().NewEvent())(b)
+			var handovers []*interop.Handover
+			for _, compression := range []cu.Compression{cu.CompressionNone, cu.CompressionGeneric} {
+				desc := interop.BufferDesc{Size: size, Allocator: interop.CUDA, Compression: compression}
+				from, to := Must(r.NewBuffer(r.ctx, desc))(b), Must(r.NewBuffer(r.ctx, desc))(b)
+				if OK(b, to.Write(r.ctx, 0, data)); to.Compression() != compression {
+					b.Fatal("the compression was not granted")
+				}
+				handovers = append(handovers, r.handover(from, to))
 			}
+			var rates [2][]float64
 			for b.Loop() {
-				for i, l := range loops {
-					before := allocations()
-					perFrame := l.run(frames)
-					allocs = append(allocs, float64(allocations()-before)/frames)
-					times[i] = append(times[i], perFrame.Seconds()*1e6)
+				for i, h := range handovers {
+					OK(b, r.onCUDA(h, func(turn interop.CUDATurn) error {
+						// The copy back comes first, so that a kernel has written what is timed.
+						err := errors.Join(turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(0), turn.Buffer(1), int32(size/16)),
+							turn.Do(func(s *cu.Stream) error { return errors.Join(s.Fill(turn.Buffer(1).Ptr(), 0, size), s.Record(start)) }))
+						for range copies {
+							err = errors.Join(err, turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(1), turn.Buffer(0), int32(size/16)))
+						}
+						return errors.Join(err, turn.Do(func(s *cu.Stream) error { return s.Record(end) }))
+					}), end.Wait(r.ctx))
+					rates[i] = append(rates[i], 2*size*copies/Must(end.Since(start))(b).Seconds()/1e12)
 				}
 			}
-			for _, l := range loops {
-				l.checkLastFrame()
+			if !slices.Equal(Must(handovers[1].Buffer(1).Read(r.ctx, 0, size))(b), data) {
+				b.Error("Vulkan reads something else than was copied")
 			}
-			b.ReportMetric(median(times[0]), "ring1-µs/frame")
-			b.ReportMetric(median(times[1]), "ring3-µs/frame")
-			b.ReportMetric(median(times[0])/median(times[1]), "speedup")
-			b.ReportMetric(median(allocs), "allocs/frame")
+			b.ReportMetric(median(rates[0]), "plain-TB/s")
+			b.ReportMetric(median(rates[1]), "compressed-TB/s")
+			b.ReportMetric(median(rates[1])/median(rates[0]), "gain")
+		})
+	}
+}
+
+// cost makes count resources, uses each in a turn and closes them. It returns the time for all that,
+// and the GPU memory and Go heap that they held.
+func (r *rig) cost(count int, construct func(i int) interop.Resource) [3]float64 {
+	held := func() (gpu, heap float64) {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		free, _, err := r.CUDA().MemoryInfo()
+		OK(r.t, err)
+		return -float64(free), float64(stats.HeapAlloc)
+	}
+	gpuBefore, heapBefore := held()
+	start := time.Now()
+	var made []io.Closer
+	for i := range count {
+		resource := construct(i)
+		r.onVulkanAfterCUDA(r.handover(resource))
+		made = append(made, resource)
+	}
+	elapsed := time.Since(start)
+	gpu, heap := held()
+	start = time.Now()
+	for _, resource := range made {
+		OK(r.t, resource.Close())
+	}
+	return [3]float64{(elapsed + time.Since(start)).Seconds() * 1000, (gpu - gpuBefore) / (1 << 20), (heap - heapBefore) / (1 << 10)}
+}
+
+func (r *rig) onVulkanAfterCUDA(h *interop.Handover) {
+	OK(r.t, r.onCUDA(h, func(turn interop.CUDATurn) error {
+		if turn.Image(0) != nil {
+			return r.paint(turn, 1, 0)
+		}
+		return turn.Launch(r.increment, cu.Grid1D(1), turn.Buffer(0), int32(1), uint32(0))
+	}))
+	r.onVulkan(h, func(vk.CommandBufferHandle) {})
+}
+
+// BenchmarkLiveResources compares 1,000 live resources, each in a hand-over of its own, with 100.
+// The figures are medians over the iterations.
+func BenchmarkLiveResources(b *testing.B) {
+	Need(b)
+	const side, size = 256, 4 * 256 * 256
+	for name, construct := range map[string]func(r *rig, block *interop.Block, i int) interop.Resource{
+		"images":  func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) },
+		"buffers": func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.buffer(size) },
+		"images-in-a-block": func(r *rig, block *interop.Block, i int) interop.Resource {
+			return Must(r.ImportImage(r.ctx, rgba(side, side), interop.ImageSource{Memory: block.At(i * size)}))(r.t)
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			engine := NewEngine(b)
+			memory := engine.Allocate(b, 1000*size)
+			r := rigOn(b, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(b))
+			block := Must(r.ImportBlock(interop.BlockDesc{Memory: memory, Size: 1000 * size}))(b)
+			var costs [2][3][]float64
+			r.cost(100, func(i int) interop.Resource { return construct(r, block, i) })
+			for b.Loop() {
+				for n, count := range []int{100, 1000} {
+					for kind, value := range r.cost(count, func(i int) interop.Resource { return construct(r, block, i) }) {
+						costs[n][kind] = append(costs[n][kind], value)
+					}
+				}
+			}
+			for kind, unit := range []string{"ms", "GPU-MiB", "heap-KiB"} {
+				few, many := median(costs[0][kind]), median(costs[1][kind])
+				b.ReportMetric(few, unit+"/100")
+				b.ReportMetric(many, unit+"/1000")
+				b.ReportMetric(many/few, unit+"-ratio")
+			}
 		})
 	}
 }

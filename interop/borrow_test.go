@@ -117,9 +117,6 @@ func TestDeviceCloseWaitsForTurnsOnABorrowedQueue(t *testing.T) {
 func TestOwnSemaphores(t *testing.T) {
 	for name, binary := range map[string]bool{"timeline": false, "binary": true} {
 		t.Run(name, func(t *testing.T) {
-			if binary {
-				Need(t)
-			}
 			r := newRig(t)
 			d := r.Vulkan()
 			share := func() (vk.SemaphoreHandle, *cu.Semaphore) {

@@ -16,7 +16,8 @@ type BufferDesc struct {
 	// Label names the buffer in errors.
 	Label string
 	Size  int
-	// Usage is what Vulkan uses it as. A VkBuffer that the library makes can always be copied.
+	// Usage is what Vulkan uses it as. A VkBuffer that the library makes can always be copied. Kernels
+	// on the queue route need vk.BufferUsageAddress.
 	Usage vk.BufferUsage
 	// Allocator is the side that allocates the memory, which the other imports; 0 means Vulkan.
 	// CUDA allocates in whole units, mostly of 2 MiB.
@@ -38,6 +39,8 @@ type Buffer struct {
 	desc   BufferDesc
 	vulkan *vk.Buffer
 	start  cu.DevicePtr
+	// address is the queue route's, or 0.
+	address uint64
 }
 
 // NewBuffer makes a shared buffer. Its contents are undefined. It waits for one small
@@ -83,7 +86,7 @@ func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (*Buffer, error
 // shareBuffer gives CUDA a Vulkan buffer, which it takes over even if it fails.
 func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep func(Resource)) (_ *Buffer, err error) {
 	b := &Buffer{desc: desc, vulkan: vulkan}
-	if b.resource, err = d.newResource(desc.name(), vulkan, at); err != nil {
+	if b.resource, err = d.newResource(b, desc.name(), vulkan, at); err != nil {
 		return nil, err
 	}
 	keep(b)
@@ -92,6 +95,9 @@ func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep 
 		return nil, err
 	}
 	b.start = memory.Ptr().Add(at.Offset)
+	if desc.Usage&vk.BufferUsageAddress != 0 && d.queueRoute != nil {
+		b.address = d.queueRoute.Address(vulkan.Handle())
+	}
 	return b, nil
 }
 
@@ -110,6 +116,16 @@ func (b *Buffer) Vulkan() vk.BufferHandle { return b.vulkan.Handle() }
 
 // Ptr returns the address in CUDA, to use in a [CUDATurn]. It is 0 after Close.
 func (b *Buffer) Ptr() cu.DevicePtr { return life.IfOpen(b.life, b.start) }
+
+// Address returns the address of the first byte on a route, for a pointer inside a struct argument
+// or in the GPU's memory, which a launch does not translate. It is 0 after Close, and on the queue
+// route for a buffer without vk.BufferUsageAddress.
+func (b *Buffer) Address(route Route) uint64 {
+	if route == RouteQueue {
+		return life.IfOpen(b.life, b.address)
+	}
+	return uint64(b.Ptr())
+}
 
 // Compression returns what the driver granted.
 func (b *Buffer) Compression() cu.Compression { return b.at.Block.compression }

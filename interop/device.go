@@ -15,6 +15,7 @@ import (
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
 	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/nvx"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -53,6 +54,9 @@ type Device struct {
 	end   context.CancelCauseFunc
 
 	modules moduleCache
+	// queueRoute is nil if the device lacks it, and noQueueRoute then says why.
+	queueRoute   *nvx.Device
+	noQueueRoute error
 
 	mu        sync.Mutex // also guards each resource's place in a hand-over
 	exchanges map[*exchange]struct{}
@@ -152,6 +156,7 @@ func newDevice(vulkan *vk.Device, vulkanRoot io.Closer, openCUDA func() (*cu.Con
 	}
 	d := &Device{vulkan: vulkan, cuda: cuda, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), exchanges: map[*exchange]struct{}{}}
 	d.ended, d.end = context.WithCancelCause(context.Background())
+	d.queueRoute, d.noQueueRoute = nvx.Open(vulkan.Host())
 	d.modules.loaded = map[string]*module{}
 	if err := d.watch.start(d); err != nil {
 		return nil, errors.Join(err, cuda.Close())

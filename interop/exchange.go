@@ -10,7 +10,6 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/vk"
 )
 
 // An exchange is the machinery of a Handover or a Ring: slots, the stages that take turns on
@@ -21,6 +20,9 @@ type exchange struct {
 	name   string
 	slots  []*slot
 	stages []*stage
+	// queue stands for its Vulkan turns, as something that a kernel argument's Close waits for.
+	queue *life.Node
+	route Route
 	// ownsMembers says that the resources are closed with the exchange.
 	ownsMembers bool
 	// temporary says that it was made for one transfer, which will close it.
@@ -38,8 +40,10 @@ type exchange struct {
 type stage struct {
 	index  int
 	side   Side
-	stream *Stream // for CUDA
-	only   *slot   // for a transfer, which stands outside the order
+	stream *Stream // for CUDA on the stream route
+	// defers says that its kernels, on the queue route, go to the GPU with a later stage's commands.
+	defers bool
+	only   *slot // for a transfer, which stands outside the order
 }
 
 // open makes a slot of each group of resources. The device must have been entered.
@@ -53,9 +57,12 @@ func (ex *exchange) open(groups [][]Resource, sides []Side) error {
 }
 
 func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
+	ex.queue = life.NewQueue(ex.life, "interop: queue", ex.drainUntil, ex.drain)
+	_, ordered := ex.order.(*inOrder)
 	for index, side := range sides {
 		st := &stage{index: index, side: side}
-		if side == CUDA {
+		st.defers = side == CUDA && ex.route == RouteQueue && ordered && slices.Contains(sides[index:], Vulkan)
+		if side == CUDA && ex.route == RouteStream {
 			stream, err := ex.dev.cuda.NewStream()
 			if err != nil {
 				return err
@@ -113,6 +120,8 @@ func (ex *exchange) admit(groups [][]Resource) error {
 				return fmt.Errorf("interop: %s is %w", r.name, ErrClosed)
 			case r.slot != nil:
 				return errs.Invalid("interop: %s is already in a hand-over, or is being copied", r.name)
+			case r.life.Pinned():
+				return errs.New(ErrTurn, "interop: a kernel on the queue route has %s, and has not been submitted yet", r.name)
 			default:
 				r.slot = s
 			}
@@ -124,8 +133,7 @@ func (ex *exchange) admit(groups [][]Resource) error {
 				s.buffers = append(s.buffers, member)
 			}
 		}
-		layout := func(img *Image) vk.Layout { return img.desc.Layout }
-		s.acquire, s.release = barriersFor(s.members, vk.Acquire, layout), barriersFor(s.members, vk.Release, layout)
+		s.slotBarriers = newSlotBarriers(s.members)
 	}
 	ex.dev.exchanges[ex] = struct{}{}
 	if ex.dev.failure != nil {
@@ -179,11 +187,13 @@ func (ex *exchange) ending() bool {
 }
 
 // drain waits for every submitted turn. A lost device has nothing left to wait for.
-func (ex *exchange) drain() (failures error) {
+func (ex *exchange) drain() error { return ex.drainUntil(context.Background()) }
+
+func (ex *exchange) drainUntil(ctx context.Context) (failures error) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	for _, s := range ex.slots {
-		if err := s.await(context.Background(), s.submitted, noReason); !errors.Is(err, ErrDeviceLost) {
+		if err := s.await(ctx, s.submitted, noReason); !errors.Is(err, ErrDeviceLost) {
 			failures = errors.Join(failures, err)
 		}
 	}
@@ -197,6 +207,14 @@ func (ex *exchange) tearDown() error {
 	if ex.peer != nil {
 		ex.peer.leave()
 	}
+	ex.mu.Lock()
+	for _, s := range ex.slots {
+		s.pending.cutBack(mark{})
+		for _, own := range s.commands {
+			err = errors.Join(err, own.Close())
+		}
+	}
+	ex.mu.Unlock()
 	var doomed []*resource
 	ex.dev.mu.Lock()
 	delete(ex.dev.exchanges, ex)

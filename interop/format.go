@@ -105,6 +105,12 @@ var texelFormats = map[vk.Format]texelFormat{
 	vk.FormatBC7Srgb:            {cu.FormatBC7SRGB, 4, readSRGB},
 }
 
+// blueFirst lists the formats whose channels a Vulkan sampler reorders, and a CUDA texture does not.
+var blueFirst = map[vk.Format]bool{
+	vk.FormatB8G8R8A8Unorm: true, vk.FormatB8G8R8A8Srgb: true, vk.FormatB8G8R8A8Snorm: true, vk.FormatB8G8R8A8Uint: true, vk.FormatB8G8R8A8Sint: true,
+	vk.FormatA2R10G10B10Unorm: true,
+}
+
 var planeFormats = map[vk.Format][]vk.Format{
 	vk.FormatNV12: {vk.FormatR8Unorm, vk.FormatR8G8Unorm},
 	vk.FormatP010: {vk.FormatR16Unorm, vk.FormatR16G16Unorm},

@@ -20,7 +20,9 @@ type Image struct {
 
 	array    *cu.MipmappedArray
 	surfaces []*cu.Surface
-	start    Pointer // of a linear image
+	// queueSurfaces has the queue route's surface of each level that it has used.
+	queueSurfaces map[int]uint64
+	start         Pointer // of a linear image
 }
 
 func (img *Image) shared() *resource {

@@ -28,7 +28,7 @@ type ImageDesc struct {
 	// Mutable allows Vulkan views in other formats. A CUDA [View] does not need it.
 	Mutable bool
 	// Usage is what Vulkan uses it as; 0 means sampled. A VkImage that the library makes can always
-	// be copied.
+	// be copied. On the queue route, a surface needs storage and a texture sampled.
 	Usage vk.ImageUsage
 	// Layout is the layout in which a Vulkan turn finds the image and must leave it; 0 means general.
 	Layout vk.Layout

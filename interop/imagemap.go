@@ -36,7 +36,7 @@ func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (*Image, error) {
 // shareImage gives CUDA a Vulkan image, which it takes over even if it fails.
 func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep func(Resource)) (_ *Image, err error) {
 	img := &Image{desc: desc, vulkan: vulkan}
-	if img.resource, err = d.newResource(desc.name(), vulkan, at); err != nil {
+	if img.resource, err = d.newResource(img, desc.name(), vulkan, at); err != nil {
 		return nil, err
 	}
 	keep(img)
@@ -73,7 +73,7 @@ func (img *Image) mapArray() (err error) {
 	if img.array, err = img.at.Block.mapArray(img.at.Offset+img.part.Offset, desc, img.desc.Levels); err != nil {
 		return err
 	}
-	img.arrays = append(img.arrays, img.array)
+	img.views = append(img.views, img.array)
 	for level := 0; desc.Surface && level < img.desc.Levels; level++ {
 		array, err := img.array.Level(level)
 		if err != nil {

@@ -65,14 +65,14 @@ func unlessOwn(ctx context.Context, own bool) context.Context {
 
 // An engine's own resources may have usages that package vk has no name for.
 const (
-	knownBufferUsage = vk.BufferUsageIndirect<<1 - 1
+	knownBufferUsage = vk.BufferUsageIndirect<<1 - 1 | vk.BufferUsageAddress
 	knownImageUsage  = vk.ImageUsageDepthAttachment<<1 - 1 | vk.ImageUsageInputAttachment
 )
 
 func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resource)) (*Buffer, error) {
 	own, checked := src.Buffer != 0, desc
 	if own {
-		checked.Usage &= knownBufferUsage
+		checked.Usage &= knownBufferUsage &^ vk.BufferUsageAddress
 	}
 	if err := cmp.Or(d.CheckBuffer(checked), blame(desc.name(), d.checkPlace("BufferSource.Memory", src.Memory))); err != nil {
 		return nil, err
@@ -124,7 +124,7 @@ func (d *Device) importImage(desc ImageDesc, src ImageSource, keep func(Resource
 		return nil, blame(desc.name(), err)
 	}
 	if img.resting = !own && src.Layout == vk.LayoutGeneral; own {
-		img.layout, img.concurrent = src.Layout, src.Concurrent
+		img.borrowed, img.layout, img.concurrent = true, src.Layout, src.Concurrent
 		img.unreadable, img.unwritable = desc.Usage&vk.ImageUsageTransferSrc == 0, desc.Usage&vk.ImageUsageTransferDst == 0
 	}
 	return img, nil

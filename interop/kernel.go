@@ -4,23 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/kernelarg"
 	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/nvx"
 )
 
-// A Kernel is a CUDA kernel that a [CUDATurn] can launch.
+// A Kernel is a CUDA kernel that a turn can launch, on either route.
 type Kernel struct {
-	dev    *Device
-	life   *life.Node
-	cuda   *cu.Kernel
-	params []kernelarg.Param
+	dev     *Device
+	life    *life.Node
+	cuda    *cu.Kernel
+	params  []kernelarg.Param
+	module  *module
+	inQueue atomic.Uintptr // its VkCuFunctionNVX, once the queue route has needed it
 }
 
 // LoadKernel compiles the kernel called name from PTX; an error carries the compiler's log.
-// Kernels from the same PTX share one module, and so their __device__ variables.
+// Kernels from the same PTX share one module, and so their __device__ variables, of which each
+// route has its own.
 func (d *Device) LoadKernel(ptx []byte, name string) (*Kernel, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
@@ -31,7 +36,7 @@ func (d *Device) LoadKernel(ptx []byte, name string) (*Kernel, error) {
 		return nil, d.observe(err)
 	}
 	release := func() error { return d.modules.release(m) }
-	k := &Kernel{dev: d}
+	k := &Kernel{dev: d, module: m}
 	if k.cuda, err = m.cuda.Kernel(name); err != nil {
 		return nil, errors.Join(err, release())
 	}
@@ -46,6 +51,24 @@ func (d *Device) LoadKernel(ptx []byte, name string) (*Kernel, error) {
 	return k, nil
 }
 
+// function compiles the kernel for the queue route on first use. The kernel must have been entered.
+func (k *Kernel) function() (_ uintptr, err error) {
+	if function := k.inQueue.Load(); function != 0 {
+		return function, nil
+	}
+	k.dev.modules.mu.Lock()
+	defer k.dev.modules.mu.Unlock()
+	m := k.module
+	if m.inQueue == nil {
+		if m.inQueue, err = k.dev.queueRoute.LoadModule(m.ptx); err != nil {
+			return 0, err
+		}
+	}
+	function, err := m.inQueue.Function(k.cuda.Name())
+	k.inQueue.Store(function)
+	return function, err
+}
+
 // Close waits for the kernel's launches and unloads it.
 func (k *Kernel) Close() error { return k.life.Close() }
 
@@ -58,6 +81,7 @@ type moduleCache struct {
 type module struct {
 	ptx     string
 	cuda    *cu.Module
+	inQueue *nvx.Module // or nil
 	kernels int
 }
 
@@ -84,5 +108,8 @@ func (c *moduleCache) release(m *module) error {
 		return nil
 	}
 	delete(c.loaded, m.ptx)
+	if m.inQueue != nil {
+		m.inQueue.Close()
+	}
 	return m.cuda.Close()
 }

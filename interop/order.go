@@ -51,7 +51,13 @@ func (o *inOrder) offer(ex *exchange, st *stage) (offer, error) {
 		return offer{}, nil
 	}
 	// Waiting for the slot's last lap too would let the GPU run dry, and switch sides more often.
-	next.after = next.slot.allBut(len(ex.stages))
+	signals := 0
+	for _, other := range ex.stages {
+		if !other.defers {
+			signals++
+		}
+	}
+	next.after = next.slot.allBut(signals)
 	return next, nil
 }
 

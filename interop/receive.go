@@ -94,7 +94,11 @@ func (d *Device) rebuild(described wire.Description, files []*os.File, keep func
 
 func (d *Device) rebuildResource(r wire.Resource, at Place, keep func(Resource)) (err error) {
 	if b := r.Buffer; b != nil {
-		_, err = d.importBuffer(BufferDesc{Label: r.Label, Size: b.Size, Usage: vk.BufferUsage(b.Usage)}, BufferSource{Memory: at}, keep)
+		desc := BufferDesc{Label: r.Label, Size: b.Size, Usage: vk.BufferUsage(b.Usage)}
+		if !d.vulkan.Host().BufferAddresses {
+			desc.Usage &^= vk.BufferUsageAddress
+		}
+		_, err = d.importBuffer(desc, BufferSource{Memory: at}, keep)
 		return err
 	}
 	i := r.Image

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
-	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
@@ -21,14 +21,17 @@ type Resource interface {
 
 // resource is what images and buffers have in common.
 type resource struct {
-	dev    *Device
-	life   *life.Node
-	name   string
-	at     Place
-	arrays []*cu.MipmappedArray
+	dev  *Device
+	life *life.Node
+	name string
+	at   Place
+	self Resource // the buffer or whole image
 	origin
 	// placing holds a token while a transfer finds the resource a hand-over.
 	placing chan struct{}
+
+	mu    sync.Mutex  // also guards what the queue route makes on first use
+	views []io.Closer // arrays and image views
 
 	// Guarded by dev.mu.
 	slot   *slot // the hand-over that it is in, or nil
@@ -41,7 +44,7 @@ type origin struct {
 	resting bool
 	layout  vk.Layout
 	// The rest is of the caller's own VkBuffer or VkImage.
-	concurrent, unreadable, unwritable bool
+	borrowed, concurrent, unreadable, unwritable bool
 }
 
 func describe(kind, label string) string {
@@ -61,11 +64,11 @@ func blame(name string, err error) error {
 
 // newResource takes over a vk.Buffer or vk.Image, even if it fails. The result has been entered,
 // as closing its block could close it at any moment; build leaves it.
-func (d *Device) newResource(name string, vulkan io.Closer, at Place) (*resource, error) {
-	r := &resource{dev: d, name: name, at: at, placing: make(chan struct{}, 1)}
+func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Place) (*resource, error) {
+	r := &resource{dev: d, name: name, self: self, at: at, placing: make(chan struct{}, 1)}
 	r.life = life.New(d.life, name, func() (err error) {
-		for _, array := range r.arrays {
-			err = errors.Join(err, array.Close())
+		for _, view := range r.views {
+			err = errors.Join(err, view.Close())
 		}
 		return errors.Join(err, vulkan.Close(), at.Block.leave(r))
 	})
@@ -146,7 +149,7 @@ func (j *job) releaseToCUDA(resources []Resource) error {
 		return err
 	}
 	arriving := slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.shared().resting })
-	release := barriersFor(arriving, vk.Release, func(img *Image) vk.Layout { return img.layout })
+	release := barriersFor(arriving, vk.Release, func(img *Image) vk.Layout { return img.layout }, general)
 	if err := errors.Join(release.record(vulkan, cmd.Handle()), cmd.End()); err != nil {
 		return err
 	}

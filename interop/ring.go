@@ -61,6 +61,9 @@ type RingDesc struct {
 	// Stages lists the 2 to 8 turns that each frame goes through; nil means CUDA, then Vulkan.
 	Stages []Side
 	Mode   Mode
+	// Route is where its CUDA turns' kernels run. [RouteQueue] adds the usages that it needs to
+	// Images and Buffers.
+	Route Route
 }
 
 // A Ring is several hand-overs in rotation, so that one side can work ahead of the other. That
@@ -79,6 +82,11 @@ func (d *Device) NewRing(ctx context.Context, desc RingDesc) (*Ring, error) {
 	if len(desc.Stages) == 0 {
 		desc.Stages = []Side{CUDA, Vulkan}
 	}
+	if desc.Route == RouteQueue {
+		if err := d.adaptToQueue(desc); err != nil {
+			return nil, err
+		}
+	}
 	if err := d.checkRing(desc); err != nil {
 		return nil, err
 	}
@@ -93,6 +101,7 @@ func (d *Device) checkRing(desc RingDesc) error {
 		errs.Range("interop: RingDesc.Depth", desc.Depth, 1, maxDepth),
 		errs.Range("interop: the length of RingDesc.Stages", len(desc.Stages), 2, maxStages),
 		errs.Range("interop: RingDesc.Mode", int(desc.Mode), int(InOrder), int(Latest)),
+		errs.Range("interop: RingDesc.Route", int(desc.Route), int(RouteStream), int(RouteQueue)),
 	)
 	switch {
 	case err != nil:
@@ -158,9 +167,9 @@ func (d *Device) ringOver(ctx context.Context, desc RingDesc) (_ *Ring, err erro
 
 func (desc RingDesc) exchange(d *Device) *exchange {
 	if desc.Mode == Latest {
-		return &exchange{dev: d, name: "ring", order: &latest{frames: make([]frame, desc.Depth)}}
+		return &exchange{dev: d, name: "ring", route: desc.Route, order: &latest{frames: make([]frame, desc.Depth)}}
 	}
-	return &exchange{dev: d, name: "ring", order: &inOrder{done: make([]uint64, len(desc.Stages))}}
+	return &exchange{dev: d, name: "ring", route: desc.Route, order: &inOrder{done: make([]uint64, len(desc.Stages))}}
 }
 
 // Depth returns the number of slots.
@@ -201,5 +210,6 @@ func (r *Ring) next(side Side) (*exchange, *stage, error) {
 }
 
 // Close waits for the submitted turns and frees the ring and the resources that it made. Blocked
-// calls and open turns get [ErrClosed]; while a Vulkan turn is open, what it records on stays valid.
+// calls and open turns get [ErrClosed]; while a Vulkan turn is open, what it records on
+// stays valid. On the queue route, kernels that no Vulkan turn has taken never run.
 func (r *Ring) Close() error { return r.ex.close() }

@@ -17,12 +17,12 @@ import (
 // Each side signals on a timeline of its own. The validation layer does not see CUDA's signals, and
 // on a shared timeline it takes a later one of Vulkan's for the one awaited, and hangs.
 type slot struct {
-	ex               *exchange
-	index            int
-	members          []Resource
-	images           []*Image
-	buffers          []*Buffer
-	acquire, release barriers
+	ex      *exchange
+	index   int
+	members []Resource
+	images  []*Image
+	buffers []*Buffer
+	slotBarriers
 	byCUDA, byVulkan timeline
 
 	submitted  uint64    // the value that the last submitted turn signals
@@ -34,6 +34,12 @@ type slot struct {
 	turns      uint64 // how many have begun, which identifies the present one
 	phase      phase
 	data       any
+	unsent     bool // whether an ended turn's kernels are waiting in pending
+
+	// These are the holder's.
+	pending  pending
+	commands []ownCommands
+	lastVia  *vk.Device // whose queue the last of Vulkan's turns went to, if that is known
 }
 
 // A timeline is one semaphore as each API has it.

@@ -17,8 +17,8 @@ type Surface struct {
 // Surface returns a level's surface. If it has none, the launch says why.
 func (img *Image) Surface(level int) Surface { return Surface{img, level} }
 
-// Handle returns the CUsurfObject, for a struct argument or another library. It is 0 if the
-// image is closed or has no such surface.
+// Handle returns the CUsurfObject, for a struct argument or another library on the stream route.
+// It is 0 if the image is closed or has no such surface.
 func (s Surface) Handle() uint64 {
 	if s.check() != nil {
 		return 0

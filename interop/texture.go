@@ -2,6 +2,7 @@ package interop
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -18,6 +19,7 @@ type Texture struct {
 	life   *life.Node
 	source *resource
 	cuda   *cu.Texture
+	queue  *inQueue
 }
 
 // A View is what a texture sees of an image. The zero value is all of it, as it is; CUDA has no
@@ -35,7 +37,7 @@ type View struct {
 // NewTexture makes a texture over a view of the image. With TexelCoordinates, that is over the
 // view's first level.
 func (img *Image) NewTexture(desc cu.TextureDesc, view View) (*Texture, error) {
-	return img.newTexture("View.Format", cmp.Or(view.Format, img.desc.plane(0).Format), desc, func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
+	return img.newTexture(&inQueue{image: img, desc: desc, view: view}, "View.Format", cmp.Or(view.Format, img.desc.plane(0).Format), func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
 		seen := cu.View{FirstLevel: view.FirstLevel, Levels: view.Levels, FirstLayer: view.FirstLayer, Layers: view.Layers}
 		if view.Format != 0 {
 			seen.Format, seen.Channels = texel.channel, texel.channels
@@ -81,7 +83,7 @@ type BufferView struct {
 
 // NewTexture makes a texture over a view of the buffer.
 func (b *Buffer) NewTexture(desc cu.TextureDesc, view BufferView) (*Texture, error) {
-	return b.newTexture("BufferView.Format", view.Format, desc, func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
+	return b.newTexture(&inQueue{desc: desc}, "BufferView.Format", view.Format, func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
 		// Sizes that overflow here are beyond the limits that cu checks.
 		length := max(view.Height-1, 0)*view.Pitch + view.Width*texel.bytes()
 		err := cmp.Or(errs.Range("BufferView.Offset", view.Offset, 0, b.desc.Size-1), errs.Range("the BufferView's length in bytes", length, 1, b.desc.Size-view.Offset))
@@ -102,8 +104,8 @@ func (at Place) newTexture(texel texelFormat, desc cu.TextureDesc, view BufferVi
 	})
 }
 
-// newTexture calls create with desc completed for the format.
-func (r *resource) newTexture(field string, format vk.Format, desc cu.TextureDesc, create func(texelFormat, cu.TextureDesc) (*cu.Texture, error)) (*Texture, error) {
+// newTexture calls create with the description completed for the format.
+func (r *resource) newTexture(t *inQueue, field string, format vk.Format, create func(texelFormat, cu.TextureDesc) (*cu.Texture, error)) (*Texture, error) {
 	texel, err := texelFormatOf(field, format)
 	if err == nil && texel.read == readRaw {
 		err = errs.New(ErrNotSupported, "CUDA cannot decode %v; for its bits, set %s to an integer format of the same size", format, field)
@@ -115,16 +117,18 @@ func (r *resource) newTexture(field string, format vk.Format, desc cu.TextureDes
 		return nil, err
 	}
 	defer r.life.Leave()
-	desc.Integers = desc.Integers || texel.read == readInteger
-	desc.SRGB = desc.SRGB || texel.read == readSRGB && !desc.Integers
-	texture, err := create(texel, desc)
+	t.desc.Integers = t.desc.Integers || texel.read == readInteger
+	t.desc.SRGB = t.desc.SRGB || texel.read == readSRGB && !t.desc.Integers
+	texture, err := create(texel, t.desc)
 	if err != nil {
 		return nil, blame(r.name, err)
 	}
-	return &Texture{life.New(r.life, "texture of "+r.name, texture.Close), r, texture}, nil
+	release := func() error { return errors.Join(t.Close(), texture.Close()) }
+	return &Texture{life.New(r.life, "texture of "+r.name, release), r, texture, t}, nil
 }
 
-// Handle returns the CUtexObject, for a struct argument or another library. It is 0 after Close.
+// Handle returns the CUtexObject, for a struct argument or another library on the stream route.
+// It is 0 after Close.
 func (t *Texture) Handle() uint64 { return t.cuda.Handle() }
 
 // Close waits for the kernels that were given the texture, and frees it.

@@ -28,7 +28,7 @@ func blueFirst(format vk.Format) bool {
 // probed runs a turn over a buffer of probes, and returns them with their results.
 func (r *rig) probed(probes []Probe, turn func(*interop.Buffer)) []Probe {
 	data := Must(binary.Append(nil, binary.LittleEndian, probes))(r.t)
-	buffer := Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: len(data), Usage: vk.BufferUsageStorage}))(r.t)
+	buffer := Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: len(data), Usage: vk.BufferUsageStorage | vk.BufferUsageAddress}))(r.t)
 	defer buffer.Close()
 	OK(r.t, buffer.Write(r.ctx, 0, data))
 	turn(buffer)
@@ -81,7 +81,8 @@ func (s sampling) probes(desc interop.ImageDesc) []Probe {
 	return probes
 }
 
-// agree has a kernel and a shader take the same samples, and compares the channels that the format has.
+// agree has a shader, and a kernel on each route, take the same samples, and compares the channels
+// that the format has.
 func (r *rig) agree(s sampling) {
 	s.image.Mutable = s.view.Format != 0
 	whole := r.image(s.image)
@@ -91,7 +92,8 @@ func (r *rig) agree(s sampling) {
 	}
 	img := whole.Plane(s.plane)
 	f, probes, shape := formatInfo(cmp.Or(s.view.Format, img.Desc().Format)), s.probes(img.Desc()), ViewType(s.image.Shape, s.image.Layers)
-	inCUDA := r.sampleInCUDA(Must(img.NewTexture(s.sampler, s.view))(r.t), shape, f.Integer, probes)
+	texture := Must(img.NewTexture(s.sampler, s.view))(r.t)
+	inCUDA := r.sampleInCUDA(texture, shape, f.Integer, probes)
 	how := Sampling{
 		Image: img.Vulkan(), ViewType: shape, Format: f.Format, Sampler: s.sampler,
 		FirstLevel: s.view.FirstLevel, Levels: s.view.Levels, FirstLayer: s.view.FirstLayer, Layers: s.view.Layers,
@@ -108,6 +110,11 @@ func (r *rig) agree(s sampling) {
 		})
 	})
 	compareSamples(r.t, f, inCUDA, inVulkan)
+	compareSamples(r.t, f, r.probed(probes, func(buffer *interop.Buffer) {
+		OK(r.t, r.inQueue(r.handover(buffer), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
+			return turn.Launch(cmd, Must(r.LoadKernel(PTX, "probe"))(r.t), cu.Grid1D(len(probes)), buffer, int32(len(probes)), texture, shape, f.Integer)
+		}))
+	}), inVulkan)
 }
 
 func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {

@@ -75,13 +75,12 @@ func (j *job) submitCopy(ctx context.Context, s *slot, record func(vk.CommandBuf
 	}
 	d, turn := j.dev, VulkanTurn{claimed, j.dev.vulkan}
 	defer turn.Abandon()
-	general := func(*Image) vk.Layout { return vk.LayoutGeneral }
 	err = s.ex.whileOpen(func() error {
 		return errors.Join(
-			barriersFor(s.members, vk.Acquire, general).record(d.vulkan, cmd.Handle()),
+			s.beginGeneral(d.vulkan, cmd.Handle(), betweenKernels),
 			record(cmd.Handle()),
 			d.vulkan.Barrier(cmd.Handle(), vk.Barrier{}),
-			turn.release(cmd.Handle(), barriersFor(s.members, vk.Release, general)),
+			turn.release(cmd.Handle(), s.releaseGeneral),
 			cmd.End(),
 		)
 	})

@@ -67,6 +67,7 @@ func (ex *exchange) claimLocked(ctx context.Context, st *stage) (turn, error) {
 		default:
 			s.holder, s.phase = st, phaseOpen
 			s.turns++
+			s.pending.begun = s.pending.end()
 			if st.only == nil {
 				ex.order.taken(st, s)
 			}
@@ -103,6 +104,21 @@ func (t turn) advance(next phase) (phase, error) {
 	return was, ex.err
 }
 
+// during calls f if the turn may still queue or record work.
+func (t turn) during(f func() error) error {
+	if t.slot == nil {
+		return errNoTurn
+	}
+	ex := t.slot.ex
+	ex.mu.Lock()
+	err := cmp.Or(ex.err, [...]error{phaseOver: errTurnOver, phaseOpen: nil, phaseReleased: errReleased}[t.phaseLocked()])
+	ex.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return ex.whileOpen(f)
+}
+
 // An ending is what became of a turn.
 type ending int
 
@@ -110,6 +126,7 @@ const (
 	endDropped   ending = iota // it will not signal
 	endSignalled               // it signals, but its frame is not passed on
 	endPassed
+	endDeferred // its frame is passed on, and a later turn will submit its kernels
 )
 
 // leave gives up the slot.
@@ -117,13 +134,19 @@ func (t turn) leave(how ending) {
 	s, ex := t.slot, t.slot.ex
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	if how != endDropped {
-		s.submitted, s.last = t.value, &s.byVulkan
-		if t.stage.side == CUDA {
+	switch how {
+	case endDropped:
+		s.pending.cutBack(s.pending.begun)
+	case endDeferred:
+		s.unsent = true
+	default:
+		s.submitted, s.last, s.unsent = t.value, &s.byVulkan, false
+		if t.stage.stream != nil {
 			s.cudaValues, s.last = append(s.cudaValues, t.value), &s.byCUDA
 		}
+		s.pending.cutBack(mark{})
 	}
-	if how == endPassed && t.stage.only == nil {
+	if how >= endPassed && t.stage.only == nil {
 		ex.order.passed(t.stage, s)
 	}
 	s.holder, s.phase = nil, phaseOver
@@ -196,6 +219,9 @@ func (t turn) whileHeld(f func()) {
 
 // Wait blocks until the GPU has finished a turn that has ended; its command buffer can then be
 // reused. For the zero turn it returns at once. Frames need no Wait: turns order themselves.
+//
+// If a CUDA turn's kernels are still waiting for a Vulkan turn to take them to the queue, Wait
+// submits them, as [Image.Read] would.
 func (t turn) Wait(ctx context.Context) error {
 	if t.slot == nil {
 		return nil
@@ -205,6 +231,10 @@ func (t turn) Wait(ctx context.Context) error {
 	if t.phaseLocked() != phaseOver {
 		ex.mu.Unlock()
 		return errs.New(ErrTurn, "interop: the turn has not ended, so it cannot finish")
+	}
+	if t.stage.defers && t.slot.unsent && t.value > t.slot.submitted {
+		ex.mu.Unlock()
+		return t.slot.flush(ctx)
 	}
 	err := t.slot.await(ctx, min(t.value, t.slot.submitted), noReason)
 	ex.mu.Unlock()

@@ -37,7 +37,7 @@ func beginVulkan(ctx context.Context, from Source, queue *Queue, cmd vk.CommandB
 	if err != nil {
 		return VulkanTurn{}, err
 	}
-	if err := ex.whileOpen(func() error { return t.slot.acquire.record(via, cmd) }); err != nil {
+	if err := ex.whileOpen(func() error { return t.slot.begin(via, cmd) }); err != nil {
 		t.leave(endDropped)
 		return VulkanTurn{}, err
 	}
@@ -53,7 +53,7 @@ func (t VulkanTurn) Release(cmd vk.CommandBufferHandle) error {
 	return t.release(cmd, t.slot.release)
 }
 
-func (t VulkanTurn) release(cmd vk.CommandBufferHandle, release barriers) error {
+func (t VulkanTurn) release(cmd vk.CommandBufferHandle, release *barriers) error {
 	if cmd == 0 {
 		return errNullCommands
 	}
@@ -95,6 +95,7 @@ func (t VulkanTurn) Submitted() error {
 		err = errNotReleased
 		t.slot.ex.shut(err) // CUDA would find the resources in the wrong state
 	}
+	t.slot.lastVia = nil
 	t.leave(endPassed)
 	return err
 }
@@ -133,6 +134,9 @@ func (d *Device) submit(via *vk.Device, s vk.Submission, turns []VulkanTurn) err
 		how = endDropped
 	}
 	for _, t := range call.turns {
+		if err == nil {
+			t.slot.lastVia = via
+		}
 		t.leave(how)
 	}
 	for _, ex := range call.entered {
@@ -168,6 +172,9 @@ func (c *submitCall) add(d *Device, via *vk.Device, t VulkanTurn) error {
 		return err
 	}
 	wait, signal := t.Points()
-	c.entered, c.waits, c.signals = append(c.entered, ex), append(c.waits, wait), append(c.signals, signal)
+	c.entered, c.signals = append(c.entered, ex), append(c.signals, signal)
+	if t.after != &t.slot.byVulkan || t.slot.lastVia != via { // within one queue, the barriers are enough
+		c.waits = append(c.waits, wait)
+	}
 	return nil
 }

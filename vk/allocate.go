@@ -17,9 +17,10 @@ import (
 // resource is a buffer or an image together with its allocation.
 type resource struct {
 	object
-	kind   MemoryKind
-	needs  Requirements
-	memory uintptr
+	kind      MemoryKind
+	addressed bool
+	needs     Requirements
+	memory    uintptr
 	// own describes memory that was allocated here and can be exported; otherwise it is zero.
 	own ExportedMemory
 }
@@ -63,6 +64,11 @@ func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *Backi
 	if memory.Dedicated {
 		owner.SType = vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO
 		info.PNext = unsafe.Pointer(&owner)
+	}
+	if r.addressed {
+		info.PNext = unsafe.Pointer(&vkapi.VkMemoryAllocateFlagsInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, PNext: info.PNext, Flags: vkapi.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
+		})
 	}
 	attempt := func() error { return check(d.api.VkAllocateMemory(d.handle, &info, nil, &r.memory)) }
 	if in != nil {

@@ -34,6 +34,8 @@ type Barrier struct {
 	Ownership Ownership
 	Buffers   []BufferHandle
 	Images    []Transition
+	// DeviceOnly leaves out the host, which is cheaper.
+	DeviceOnly bool
 	// Concurrent says that the resources were made with VK_SHARING_MODE_CONCURRENT.
 	Concurrent bool
 }
@@ -63,10 +65,11 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 	}
 	switch barrier.Ownership {
 	case Keep:
-		later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
-		call.global = append(call.global, vkapi.VkMemoryBarrier{
-			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used | vkapi.VK_ACCESS_HOST_READ_BIT,
-		})
+		call.global = append(call.global, vkapi.VkMemoryBarrier{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used})
+		if !barrier.DeviceOnly {
+			later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
+			call.global[0].DstAccessMask |= vkapi.VK_ACCESS_HOST_READ_BIT
+		}
 	case Acquire:
 		from, to, written = vkapi.VK_QUEUE_FAMILY_EXTERNAL, family, 0
 	case Release:

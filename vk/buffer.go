@@ -24,9 +24,11 @@ const (
 	BufferUsageIndex        BufferUsage = vkapi.VK_BUFFER_USAGE_INDEX_BUFFER_BIT
 	BufferUsageVertex       BufferUsage = vkapi.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
 	BufferUsageIndirect     BufferUsage = vkapi.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
+	// BufferUsageAddress gives it a device address, which a kernel on the queue route needs.
+	BufferUsageAddress BufferUsage = vkapi.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
 
 	bufferUsageCopy  = BufferUsageTransferSrc | BufferUsageTransferDst
-	bufferUsageKnown = BufferUsageIndirect<<1 - 1
+	bufferUsageKnown = BufferUsageIndirect<<1 - 1 | BufferUsageAddress
 )
 
 // BufferDesc describes a buffer.
@@ -46,6 +48,9 @@ type Buffer struct {
 func (d *Device) CheckBuffer(desc BufferDesc) error {
 	if unknown := desc.Usage &^ bufferUsageKnown; unknown != 0 {
 		return errs.New(ErrNotSupported, "vk: BufferDesc.Usage has the bits %#x, which are none of the BufferUsage constants", uint32(unknown))
+	}
+	if desc.Usage&BufferUsageAddress != 0 && !d.host.BufferAddresses {
+		return errs.New(ErrNotSupported, "vk: BufferUsageAddress needs Host.BufferAddresses; enable the bufferDeviceAddress feature when making the device")
 	}
 	return cmp.Or(
 		errs.Range("vk: BufferDesc.Size", desc.Size, 1, d.physical.MaxAllocation),
@@ -84,7 +89,7 @@ func (d *Device) newBuffer(desc BufferDesc, in *Backing) (*Buffer, error) {
 			SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, HandleTypes: opaqueFD,
 		})
 	}
-	b := &Buffer{resource: resource{kind: desc.Memory}}
+	b := &Buffer{resource: resource{kind: desc.Memory, addressed: desc.Usage&BufferUsageAddress != 0}}
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateBuffer(d.handle, &info, nil, handle) }
 	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, func() error { return b.bind(desc.Size, in) }); err != nil {
 		return nil, err

@@ -13,47 +13,6 @@ import (
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
-// Host describes a Vulkan device and one of its queues. Vulkan cannot report what a device has
-// enabled, so the Host states it.
-type Host struct {
-	// GetInstanceProcAddr is the address of vkGetInstanceProcAddr, or 0 for the system loader's.
-	GetInstanceProcAddr uintptr
-	Instance            InstanceHandle
-	PhysicalDevice      PhysicalDeviceHandle
-	Device              DeviceHandle
-	Queue               QueueHandle
-	QueueFamily         int
-	// QueueLock is held around every submission to Queue. Hold it for your own uses of the
-	// queue, but not while calling this library. It may be nil if one goroutine does them all.
-	QueueLock sync.Locker
-	// APIVersion is the apiVersion that the instance was made with.
-	APIVersion Version
-	// Extensions lists the enabled device extensions.
-	Extensions []string
-	// TimelineSemaphores says that the timelineSemaphore feature is enabled.
-	TimelineSemaphores bool
-}
-
-// CanShare returns nil if the device has enabled what sharing needs, or else what to enable.
-func (h Host) CanShare() error {
-	if h.APIVersion < Version12 {
-		return errs.New(ErrNotSupported, "vk: Host.APIVersion is %v; make the instance with apiVersion 1.2 or later", h.APIVersion)
-	}
-	for _, name := range SharingExtensions() {
-		if !slices.Contains(h.Extensions, name) {
-			return errs.New(ErrNotSupported, "vk: Host.Extensions lacks %s; enable it when making the device", name)
-		}
-	}
-	return h.hasTimelines()
-}
-
-func (h Host) hasTimelines() error {
-	if !h.TimelineSemaphores {
-		return errs.New(ErrNotSupported, "vk: Host.TimelineSemaphores is false; enable the timelineSemaphore feature when making the device")
-	}
-	return nil
-}
-
 // A Device is a Vulkan device with one queue, and the parent of all that is made from it.
 type Device struct {
 	life     *life.Node
@@ -69,7 +28,7 @@ type Device struct {
 }
 
 // NewDevice makes a device with one queue and with what sharing needs. Where the GPU has them, it
-// also enables what sampling shared images takes: BC formats, cube arrays, anisotropy and YCbCr.
+// also enables the queue route, BC formats, cube arrays, anisotropy and YCbCr.
 func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 	if err := physical.CanShare(); err != nil {
 		return nil, err
@@ -85,12 +44,13 @@ func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 		GetInstanceProcAddr: i.getProcAddr, Instance: InstanceHandle(i.handle), PhysicalDevice: physical.Handle,
 		QueueFamily: physical.QueueFamily, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
 	}
+	features := i.optionalFeatures(physical, &host)
 	var handle, queue uintptr
 	err := check(i.api.VkCreateDevice(uintptr(physical.Handle), &vkapi.VkDeviceCreateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
 		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
 			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphore: 1,
-			PNext: unsafe.Pointer(i.samplingFeatures(physical)),
+			PNext: unsafe.Pointer(features),
 		}),
 		QueueCreateInfoCount: 1,
 		PQueueCreateInfos: &vkapi.VkDeviceQueueCreateInfo{
@@ -119,17 +79,24 @@ func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 	return d, nil
 }
 
-func (i *Instance) samplingFeatures(physical PhysicalDevice) *vkapi.VkPhysicalDeviceFeatures2 {
+// optionalFeatures returns a chain that enables those that the device has, and notes them in host.
+func (i *Instance) optionalFeatures(physical PhysicalDevice, host *Host) *vkapi.VkPhysicalDeviceFeatures2 {
+	addresses := &vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES}
 	chain := &vkapi.VkPhysicalDeviceFeatures2{
 		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
 		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceSamplerYcbcrConversionFeatures{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES,
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES, PNext: unsafe.Pointer(addresses),
 		}),
 	}
 	i.api.VkGetPhysicalDeviceFeatures2(uintptr(physical.Handle), chain)
 	has := chain.Features
 	chain.Features = vkapi.VkPhysicalDeviceFeatures{
 		TextureCompressionBC: has.TextureCompressionBC, ImageCubeArray: has.ImageCubeArray, SamplerAnisotropy: has.SamplerAnisotropy,
+	}
+	addresses.BufferDeviceAddressCaptureReplay, addresses.BufferDeviceAddressMultiDevice = 0, 0
+	host.BufferAddresses, host.Anisotropy, host.CubeArrays = addresses.BufferDeviceAddress != 0, has.SamplerAnisotropy != 0, has.ImageCubeArray != 0
+	if physical.OffersQueueRoute() {
+		host.Extensions = append(host.Extensions, QueueRouteExtensions()...)
 	}
 	return chain
 }

@@ -123,6 +123,27 @@ func SharingExtensions() []string {
 	return []string{"VK_KHR_external_memory_fd", "VK_KHR_external_semaphore_fd"}
 }
 
+// QueueRouteExtensions returns the device extensions to enable, if the device offers them, for
+// running kernels in a Vulkan queue. That also needs the bufferDeviceAddress feature.
+func QueueRouteExtensions() []string {
+	return []string{"VK_NVX_binary_import", "VK_NVX_image_view_handle"}
+}
+
+// OffersQueueRoute reports whether the device offers the [QueueRouteExtensions].
+func (p PhysicalDevice) OffersQueueRoute() bool {
+	return missing(p.Extensions, QueueRouteExtensions()) == ""
+}
+
+// missing returns the first of the wanted names that is not in a list, or "".
+func missing(list, wanted []string) string {
+	for _, name := range wanted {
+		if !slices.Contains(list, name) {
+			return name
+		}
+	}
+	return ""
+}
+
 // CanShare returns nil if the device offers what sharing needs, or else what it lacks.
 func (p PhysicalDevice) CanShare() error {
 	if err := fd.Supported(); err != nil {
@@ -131,10 +152,8 @@ func (p PhysicalDevice) CanShare() error {
 	if p.APIVersion < Version12 {
 		return errs.New(ErrNotSupported, "vk: %s has Vulkan %v, and sharing needs 1.2; update its driver", p.Name, p.APIVersion)
 	}
-	for _, name := range SharingExtensions() {
-		if !slices.Contains(p.Extensions, name) {
-			return errs.New(ErrNotSupported, "vk: %s lacks %s", p.Name, name)
-		}
+	if name := missing(p.Extensions, SharingExtensions()); name != "" {
+		return errs.New(ErrNotSupported, "vk: %s lacks %s", p.Name, name)
 	}
 	return nil
 }

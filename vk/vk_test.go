@@ -77,7 +77,7 @@ func TestBadInputIsRefused(t *testing.T) {
 	buffer := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t)
 	Fails(t, Err(buffer.Export()), vk.ErrInvalid, "MemoryExportable")
 	Fails(t, Err(Must(d.NewTimeline(vk.TimelineDesc{}))(t).Export()), vk.ErrInvalid, "Exportable")
-	Fails(t, Err(d.NewBuffer(vk.BufferDesc{Size: 1, Usage: 1 << 17})), vk.ErrNotSupported, "Usage")
+	Fails(t, Err(d.NewBuffer(vk.BufferDesc{Size: 1, Usage: 1 << 20})), vk.ErrNotSupported, "Usage")
 	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1})), vk.ErrInvalid, "Format", "UNDEFINED")
 	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR8Unorm, Memory: vk.MemoryHost})), vk.ErrInvalid, "Memory")
 	Fails(t, d.Barrier(0, vk.Barrier{}), vk.ErrInvalid, "null")

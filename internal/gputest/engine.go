@@ -4,9 +4,11 @@ package gputest
 
 import (
 	"math/bits"
+	"slices"
 	"testing"
 	"unsafe"
 
+	"github.com/vkcuda/vkcuda/internal/compute"
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 	"github.com/vkcuda/vkcuda/vk"
@@ -35,7 +37,7 @@ func NewEngine(tb testing.TB) *Engine {
 	}
 	e := &Engine{Host: vk.Host{
 		GetInstanceProcAddr: Must(vkapi.GetInstanceProcAddr())(tb), Instance: instance.Handle(),
-		APIVersion: vk.Version12, Extensions: vk.SharingExtensions(), TimelineSemaphores: true,
+		APIVersion: vk.Version12, Extensions: slices.Concat(vk.SharingExtensions(), vk.QueueRouteExtensions()), TimelineSemaphores: true, BufferAddresses: true,
 	}}
 	for _, physical := range Must(instance.PhysicalDevices())(tb) {
 		if physical.VendorID == 0x10de && e.Host.PhysicalDevice == 0 {
@@ -58,15 +60,18 @@ func (e *Engine) createDevice(tb testing.TB, api *vkapi.Instance) {
 		})
 	}
 	var device uintptr
-	renderer{tb: tb}.check(api.VkCreateDevice(physical, &vkapi.VkDeviceCreateInfo{
+	check(tb, api.VkCreateDevice(physical, &vkapi.VkDeviceCreateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, QueueCreateInfoCount: count, PQueueCreateInfos: &queues[0],
 		EnabledExtensionCount: uint32(len(e.Host.Extensions)), PpEnabledExtensionNames: ffi.CStrings(e.Host.Extensions),
 		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
 			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphore: 1,
+			PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{
+				SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, BufferDeviceAddress: 1,
+			}),
 		}),
 	}, nil, &device))
 	e.Host.Device = vk.DeviceHandle(device)
-	e.api = vkapi.LoadDevice(deviceResolver(e.Host))
+	e.api = vkapi.LoadDevice(compute.Resolver(e.Host))
 	tb.Cleanup(func() { e.api.VkDestroyDevice(device, nil) })
 	for family := range count {
 		var queue uintptr
@@ -76,7 +81,11 @@ func (e *Engine) createDevice(tb testing.TB, api *vkapi.Instance) {
 	e.Host.Queue = e.Queues[0]
 }
 
-func (e *Engine) in(tb testing.TB) renderer { return renderer{tb: tb, device: uintptr(e.Host.Device)} }
+func check(tb testing.TB, status ffi.Status) {
+	if status.Code != 0 {
+		tb.Fatalf("%s: %v", status.Call, vk.Result(status.Code))
+	}
+}
 
 // TypeBits has the bit of the memory type that Allocate uses: the first device-local one.
 func (e *Engine) TypeBits() uint32 {
@@ -93,12 +102,15 @@ const opaqueFD = vkapi.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 func (e *Engine) Allocate(tb testing.TB, size int) vk.MemoryHandle { return e.allocate(tb, size, nil) }
 
 func (e *Engine) allocate(tb testing.TB, size int, owner *vkapi.VkMemoryDedicatedAllocateInfo) vk.MemoryHandle {
-	return vk.MemoryHandle(create(e.in(tb), &vkapi.VkMemoryAllocateInfo{
+	r := Scope(tb, e.Host)
+	memory := compute.Create(r, &vkapi.VkMemoryAllocateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(size), MemoryTypeIndex: uint32(bits.TrailingZeros32(e.TypeBits())),
 		PNext: unsafe.Pointer(&vkapi.VkExportMemoryAllocateInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, PNext: unsafe.Pointer(owner), HandleTypes: opaqueFD,
 		}),
-	}, e.api.VkAllocateMemory, e.api.VkFreeMemory))
+	}, e.api.VkAllocateMemory, e.api.VkFreeMemory)
+	OK(tb, r.Err)
+	return vk.MemoryHandle(memory)
 }
 
 // Buffer makes a buffer at an offset. If concurrent is set, all the queue families share it.
@@ -110,9 +122,10 @@ func (e *Engine) Buffer(tb testing.TB, memory vk.MemoryHandle, offset int, desc 
 	if concurrent {
 		info.SharingMode, info.QueueFamilyIndexCount, info.PQueueFamilyIndices = vkapi.VK_SHARING_MODE_CONCURRENT, uint32(len(e.families)), &e.families[0]
 	}
-	r := e.in(tb)
-	buffer := create(r, &info, e.api.VkCreateBuffer, e.api.VkDestroyBuffer)
-	r.check(e.api.VkBindBufferMemory(r.device, buffer, uintptr(memory), uint64(offset)))
+	r := Scope(tb, e.Host)
+	buffer := compute.Create(r, &info, e.api.VkCreateBuffer, e.api.VkDestroyBuffer)
+	OK(tb, r.Err)
+	check(tb, e.api.VkBindBufferMemory(r.Device, buffer, uintptr(memory), uint64(offset)))
 	return vk.BufferHandle(buffer)
 }
 
@@ -144,15 +157,16 @@ func (e *Engine) Image(tb testing.TB, memory vk.MemoryHandle, from int, desc vk.
 	if desc.Linear {
 		info.Tiling = vkapi.VK_IMAGE_TILING_LINEAR
 	}
-	r := e.in(tb)
-	image := create(r, &info, e.api.VkCreateImage, e.api.VkDestroyImage)
+	r := Scope(tb, e.Host)
+	image := compute.Create(r, &info, e.api.VkCreateImage, e.api.VkDestroyImage)
+	OK(tb, r.Err)
 	answer := vkapi.VkMemoryRequirements2{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2}
-	e.api.VkGetImageMemoryRequirements2(r.device, &vkapi.VkImageMemoryRequirementsInfo2{SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, Image: image}, &answer)
+	e.api.VkGetImageMemoryRequirements2(r.Device, &vkapi.VkImageMemoryRequirementsInfo2{SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, Image: image}, &answer)
 	size, alignment := int(answer.MemoryRequirements.Size), int(answer.MemoryRequirements.Alignment)
 	start := (from + alignment - 1) / alignment * alignment
 	if memory == 0 {
 		memory, start = e.allocate(tb, size, &vkapi.VkMemoryDedicatedAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, Image: image}), 0
 	}
-	r.check(e.api.VkBindImageMemory(r.device, image, uintptr(memory), uint64(start)))
+	check(tb, e.api.VkBindImageMemory(r.Device, image, uintptr(memory), uint64(start)))
 	return BoundImage{vk.ImageHandle(image), memory, start, start + size}
 }

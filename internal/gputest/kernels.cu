@@ -20,14 +20,6 @@ extern "C" __global__ void pattern(cudaSurfaceObject_t image, int width, int hei
   surf2Dwrite(texel(X, Y, frame), image, 4 * X, Y);
 }
 
-// Four texels a thread; the width is a multiple of 4.
-extern "C" __global__ void pattern_wide(cudaSurfaceObject_t image, int width, int height, unsigned frame) {
-  int x = 4 * X;
-  if (x >= width || Y >= height) return;
-  uint4 four = {texel(x, Y, frame), texel(x + 1, Y, frame), texel(x + 2, Y, frame), texel(x + 3, Y, frame)};
-  surf2Dwrite(four, image, 4 * x, Y);
-}
-
 extern "C" __global__ void pattern_rows(char *start, int pitch, int width, int height, unsigned frame) {
   if (X < width && Y < height) ((unsigned *)(start + Y * pitch))[X] = texel(X, Y, frame);
 }

@@ -50,6 +50,14 @@ var twins = map[string]standin.Kernel{
 		}
 		return true
 	},
+	"paint": func(args []standin.Arg) bool { // of shaders/bench.cu
+		plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
+		rows := Pattern(width, height, uint32(args[3].Int()))
+		for y := range height {
+			copy(plane.Row(y, 0), rows[4*width*y:][:4*width])
+		}
+		return true
+	},
 	"increment": func(args []standin.Arg) bool {
 		words := args[0].Memory
 		before := bytes.Clone(words[:4*args[1].Int()])

@@ -4,10 +4,10 @@ package gputest
 
 import (
 	"cmp"
-	"math"
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/compute"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -53,7 +53,6 @@ type Sampling struct {
 func RecordSampling(tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s Sampling, probes vk.BufferHandle, count int) {
 	tb.Helper()
 	shader := s.Prefix + "sampler" + [...]string{"1D", "2D", "3D", "Cube", "1DArray", "2DArray", "CubeArray"}[s.ViewType] + ".comp"
-	p := newRenderer(tb, host).newProgram(shader, vkapi.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, vkapi.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER)
 	part := vkapi.VkImageSubresourceRange{
 		BaseMipLevel: uint32(s.FirstLevel), LevelCount: cmp.Or(uint32(s.Levels), vkapi.VK_REMAINING_MIP_LEVELS),
 		BaseArrayLayer: uint32(s.FirstLayer), LayerCount: cmp.Or(uint32(s.Layers), vkapi.VK_REMAINING_ARRAY_LAYERS),
@@ -61,13 +60,15 @@ func RecordSampling(tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s S
 	if s.Plane > 0 {
 		part.AspectMask = vkapi.VK_IMAGE_ASPECT_PLANE_0_BIT << (s.Plane - 1)
 	}
-	set := p.newSet(
-		imageWrite(p.view(s.Image, uint32(s.ViewType), s.Format, part), p.sampler(s.Sampler, s.Prefix != "")),
-		vkapi.VkWriteDescriptorSet{PBufferInfo: &vkapi.VkDescriptorBufferInfo{Buffer: uintptr(probes), Range: math.MaxUint64}})
-	p.dispatch(cmd, &set, count, 1)
+	r := Scope(tb, host)
+	program := r.NewProgram(Shader(tb, shader), []compute.Binding{
+		compute.Sampled(r.View(s.Image, uint32(s.ViewType), s.Format, part), newSampler(r, s.Sampler, s.Prefix != "")), compute.StorageBuffer(probes),
+	})
+	OK(tb, r.Err)
+	program.Dispatch(cmd, 0, count, 1)
 }
 
-func (r renderer) sampler(desc cu.TextureDesc, integers bool) uintptr {
+func newSampler(r *compute.Scope, desc cu.TextureDesc, integers bool) uintptr {
 	modes := map[cu.AddressMode]uint32{
 		cu.AddressClamp: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, cu.AddressWrap: vkapi.VK_SAMPLER_ADDRESS_MODE_REPEAT,
 		cu.AddressMirror: vkapi.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT, cu.AddressBorder: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
@@ -90,5 +91,5 @@ func (r renderer) sampler(desc cu.TextureDesc, integers bool) uintptr {
 	if integers {
 		info.BorderColor++ // each colour's integer form follows its float form
 	}
-	return create(r, &info, r.api.VkCreateSampler, r.api.VkDestroySampler)
+	return compute.Create(r, &info, r.API.VkCreateSampler, r.API.VkDestroySampler)
 }

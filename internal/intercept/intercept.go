@@ -101,6 +101,7 @@ func (s *Spy) interceptLookups(getProcAddr uintptr) {
 		switch {
 		case strings.HasSuffix(name, "ProcAddr"):
 			return callback(name)
+		case strings.HasSuffix(name, "NVX"): // which a Driver may supply
 		case genuine == 0 || strings.HasPrefix(name, "vkCmd") && name != "vkCmdPipelineBarrier":
 			return genuine // some commands take floats, which Args cannot carry
 		}

@@ -44,6 +44,9 @@ func (p *Packer) Hold(object *life.Node) error {
 	return nil
 }
 
+// Held returns what Hold was given. It is valid until Done.
+func (p *Packer) Held() []*life.Node { return p.entered }
+
 // Done ends the Packer's use.
 func (p *Packer) Done() {
 	for _, object := range p.entered {

@@ -25,6 +25,9 @@ type Node struct {
 
 	mu       sync.Mutex
 	closing  bool
+	ending   bool // a call of Close has begun the release
+	pins     int
+	deferred bool // Close has left the release to the last Unpin
 	children list.List
 	queues   []*Node // where work that uses the object was queued
 	calls    sync.WaitGroup
@@ -126,22 +129,55 @@ func (n *Node) AwaitRelease(ctx context.Context) error {
 	}
 }
 
-// Close ends the lifetime. Later calls wait for the first and return nil.
-func (n *Node) Close() error {
+// Pin keeps an object, which the caller has entered, for work that is recorded and not yet on its
+// queue. Close cannot wait for that, as it may be the same goroutine that submits it.
+func (n *Node) Pin() {
 	n.mu.Lock()
-	first := !n.closing
+	defer n.mu.Unlock()
+	n.pins++
+}
+
+// Unpin undoes Pin, once the work is on its queue or never will be.
+func (n *Node) Unpin() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.pins--; n.pins == 0 && n.deferred {
+		go func() { _ = n.Close() }() // its caller has gone, and it waits for the work
+	}
+}
+
+// Pinned reports whether there is a Pin.
+func (n *Node) Pinned() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.pins > 0
+}
+
+// Close ends the lifetime. Later calls wait for the first and return nil. If the object is pinned,
+// it is released only after the last Unpin, or with its parent.
+func (n *Node) Close() error { return n.close(false) }
+
+func (n *Node) close(withParent bool) error {
+	n.mu.Lock()
 	n.closing = true
 	n.mu.Unlock()
+	n.calls.Wait()
+	n.mu.Lock()
+	first, later := !n.ending, n.pins > 0 && !withParent && !n.ending
+	n.ending, n.deferred = !later, later
+	n.mu.Unlock()
+	if later {
+		return nil
+	}
 	if !first {
 		<-n.gone
 		return nil
 	}
 	defer close(n.gone)
-	n.calls.Wait()
 	_ = n.Idle(context.Background()) // a queue that has failed runs nothing more
 	var err error
 	for child := n.newestChild(); child != nil; child = n.newestChild() {
-		err = errors.Join(err, child.Close())
+		err = errors.Join(err, child.close(true))
 	}
 	if n.release != nil {
 		err = errors.Join(err, n.release())

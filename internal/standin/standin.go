@@ -50,6 +50,7 @@ type driver struct {
 	primary    map[uintptr]uintptr
 	fault      uintptr // what every call returns after a kernel has crashed
 	timelines  timelines
+	route      route
 }
 
 // Install replaces the CUDA driver until the test ends. Misuse of it fails the test.
@@ -60,7 +61,8 @@ func Install(tb testing.TB, config Config) *intercept.Spy {
 	if d.getProcAddr, err = vkapi.GetInstanceProcAddr(); err != nil {
 		tb.Fatal(err)
 	}
-	d.timelines.exported = map[uint64]timeline{}
+	d.timelines = timelines{exported: map[uint64]timeline{}, binaries: map[uintptr]*binaryCounts{}}
+	d.route = route{objects: map[uintptr]any{}, mapped: map[uintptr]uintptr{}, recorded: map[uintptr][]recording{}}
 	free, bound := d.deviceFunctions(), d.memoryFunctions()
 	maps.Copy(bound, d.arrayFunctions())
 	maps.Copy(bound, d.virtualFunctions())

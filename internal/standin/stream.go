@@ -112,6 +112,7 @@ func (d *driver) streamFunctions() map[string]function {
 		"cuWaitExternalSemaphoresAsync": func(a args) uintptr {
 			handle, value := *intercept.Ptr[uintptr](a[0]), intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS](a[1]).Params.Fence.Value
 			t := get[timeline](d, handle)
+			value = d.timelines.waitValue(t.semaphore, value)
 			return d.queue(a[3], func() {
 				for !t.reached(value) && !d.faulted() {
 					time.Sleep(20 * time.Microsecond)
@@ -121,6 +122,7 @@ func (d *driver) streamFunctions() map[string]function {
 		"cuSignalExternalSemaphoresAsync": func(a args) uintptr {
 			handle, value := *intercept.Ptr[uintptr](a[0]), intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS](a[1]).Params.Fence.Value
 			t := get[timeline](d, handle)
+			value = d.timelines.signalValue(t.semaphore, value)
 			return d.queue(a[3], func() { t.signal(value) }, d.objects[handle])
 		},
 	}

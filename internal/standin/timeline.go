@@ -3,8 +3,10 @@
 package standin
 
 import (
+	"runtime"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,7 +18,67 @@ import (
 // timelines remembers which semaphore each exported file stands for.
 type timelines struct {
 	api      *vkapi.Timeline
-	exported map[uint64]timeline // by inode
+	exported map[uint64]timeline       // by inode
+	binaries map[uintptr]*binaryCounts // by VkSemaphore
+}
+
+// The host cannot drive a binary semaphore, so an exportable one is made as a timeline, on which
+// each signal and each wait takes the next value.
+type binaryCounts struct{ signals, waits uint64 }
+
+// createSemaphore also keeps the wish to export from lavapipe.
+func (d *driver) createSemaphore(next function) function {
+	return func(a args) uintptr {
+		info, isBinary := intercept.Ptr[vkapi.VkBaseOutStructure](a[1]), false
+		kind := &vkapi.VkSemaphoreTypeCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE}
+		defer runtime.KeepAlive(kind)
+		if export := info.PNext; export != nil && export.SType == vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO {
+			if info.PNext, isBinary = export.PNext, export.PNext == nil; isBinary {
+				info.PNext = (*vkapi.VkBaseOutStructure)(unsafe.Pointer(kind))
+			}
+		}
+		result := next(a)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if delete(d.timelines.binaries, *intercept.Ptr[uintptr](a[3])); isBinary {
+			d.timelines.binaries[*intercept.Ptr[uintptr](a[3])] = new(binaryCounts)
+		}
+		return result
+	}
+}
+
+func (t *timelines) waitValue(semaphore uintptr, given uint64) uint64 {
+	if counts := t.binaries[semaphore]; counts != nil {
+		counts.waits++
+		return counts.waits
+	}
+	return given
+}
+
+func (t *timelines) signalValue(semaphore uintptr, given uint64) uint64 {
+	if counts := t.binaries[semaphore]; counts != nil {
+		counts.signals++
+		return counts.signals
+	}
+	return given
+}
+
+func (d *driver) countBinaries(submit function) function {
+	return func(a args) uintptr {
+		info := intercept.Ptr[vkapi.VkSubmitInfo](a[2])
+		if given := (*vkapi.VkTimelineSemaphoreSubmitInfo)(info.PNext); given != nil {
+			d.mu.Lock()
+			waits, signals := unsafe.Slice(given.PWaitSemaphoreValues, info.WaitSemaphoreCount), unsafe.Slice(given.PSignalSemaphoreValues, info.SignalSemaphoreCount)
+			for i, semaphore := range unsafe.Slice(info.PWaitSemaphores, len(waits)) {
+				waits[i] = d.timelines.waitValue(semaphore, waits[i])
+			}
+			for i, semaphore := range unsafe.Slice(info.PSignalSemaphores, len(signals)) {
+				signals[i] = d.timelines.signalValue(semaphore, signals[i])
+			}
+			d.mu.Unlock()
+		}
+		return submit(a)
+	}
 }
 
 // A timeline is a real Vulkan semaphore that the stand-in drives from the host.

@@ -13,8 +13,8 @@ import (
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
-// lavapipe cannot export semaphores, so the stand-in claims this extension and keeps it from it.
-const semaphoreExtension = "VK_KHR_external_semaphore_fd"
+// lavapipe lacks these, so the stand-in claims them and keeps them from it.
+var claimedExtensions = []string{"VK_KHR_external_semaphore_fd", "VK_NVX_binary_import", "VK_NVX_image_view_handle"}
 
 // Each imitated device is the one real device, with its index in the handle's low bits.
 const indexBits = 7
@@ -24,7 +24,9 @@ func (d *driver) vulkan(name string, next function) function {
 	case "vkEnumeratePhysicalDevices":
 		return d.listDevices
 	case "vkCreateSemaphore":
-		return withoutExport(next)
+		return d.createSemaphore(next)
+	case "vkQueueSubmit":
+		return d.countBinaries(d.queueRoute(name, next))
 	case "vkGetSemaphoreFdKHR":
 		return d.exportSemaphore
 	case "vkGetPhysicalDeviceProperties2":
@@ -41,7 +43,7 @@ func (d *driver) vulkan(name string, next function) function {
 	if strings.HasPrefix(name, "vkGetPhysicalDevice") {
 		return onRealDevice(next)
 	}
-	return next
+	return d.queueRoute(name, next)
 }
 
 func onRealDevice(next function) function {
@@ -54,7 +56,8 @@ func onRealDevice(next function) function {
 func (d *driver) listDevices(a args) uintptr {
 	resolve := vkapi.Resolver(d.getProcAddr, a[0])
 	d.mu.Lock()
-	d.timelines.api = vkapi.LoadTimeline(resolve)
+	d.timelines.api, d.route.api = vkapi.LoadTimeline(resolve), vkapi.LoadDevice(resolve)
+	d.route.waitIdle = resolve("vkQueueWaitIdle")
 	d.mu.Unlock()
 	api := vkapi.LoadInstance(resolve)
 	handles, count := make([]uintptr, 16), uint32(16)
@@ -88,9 +91,10 @@ func (d *driver) rename(chain *vkapi.VkPhysicalDeviceProperties2, gpu GPU) {
 func withExtension(next function) function {
 	return func(a args) uintptr {
 		result, count := next(a), intercept.Ptr[uint32](a[2])
-		if *count++; a[3] != 0 {
-			extensions := unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)
-			copy(extensions[*count-1].ExtensionName[:], semaphoreExtension)
+		for _, name := range claimedExtensions {
+			if *count++; a[3] != 0 {
+				copy(unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)[*count-1].ExtensionName[:], name)
+			}
 		}
 		return result
 	}
@@ -103,25 +107,13 @@ func withoutExtension(next function) function {
 		defer func() { *info = given }()
 		var names []string
 		for _, name := range unsafe.Slice(info.PpEnabledExtensionNames, info.EnabledExtensionCount) {
-			if ffi.GoString(name) != semaphoreExtension {
+			if !slices.Contains(claimedExtensions, ffi.GoString(name)) {
 				names = append(names, ffi.GoString(name))
 			}
 		}
 		kept := ffi.CStrings(names)
 		defer runtime.KeepAlive(kept)
 		info.EnabledExtensionCount, info.PpEnabledExtensionNames = uint32(len(names)), kept
-		return next(a)
-	}
-}
-
-func withoutExport(next function) function {
-	return func(a args) uintptr {
-		for link := intercept.Ptr[vkapi.VkBaseOutStructure](a[1]); link.PNext != nil; link = link.PNext {
-			if link.PNext.SType == vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO {
-				link.PNext = link.PNext.PNext
-				break
-			}
-		}
 		return next(a)
 	}
 }

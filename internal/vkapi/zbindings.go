@@ -264,6 +264,19 @@ const (
 	VK_COMPARE_OP_ALWAYS                                                = 7
 	VK_SHARING_MODE_CONCURRENT                                          = 1
 	VK_QUEUE_TRANSFER_BIT                                               = 4
+	VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX                         = 1000029000
+	VK_STRUCTURE_TYPE_CU_FUNCTION_CREATE_INFO_NVX                       = 1000029001
+	VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX                                = 1000029002
+	VK_STRUCTURE_TYPE_IMAGE_VIEW_HANDLE_INFO_NVX                        = 1000030000
+	VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO                        = 1000244001
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES    = 1000257000
+	VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO                        = 1000060000
+	VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO                      = 1000117002
+	VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT                           = 131072
+	VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT                               = 2
+	VK_COMPONENT_SWIZZLE_R                                              = 3
+	VK_COMPONENT_SWIZZLE_B                                              = 5
+	VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK                             = 0
 )
 
 var ResultNames = map[int32]string{
@@ -1041,6 +1054,62 @@ func (t *Export) VkGetSemaphoreFdKHR(device uintptr, pGetFdInfo *VkSemaphoreGetF
 	return ffi.Status{Call: "vkGetSemaphoreFdKHR", Code: int32(ffi.Call(t.vkGetSemaphoreFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))}
 }
 
+type Launch struct {
+	vkCreateCuModuleNVX,
+	vkDestroyCuModuleNVX,
+	vkCreateCuFunctionNVX,
+	vkDestroyCuFunctionNVX,
+	vkCmdCuLaunchKernelNVX,
+	vkGetImageViewHandleNVX,
+	vkGetBufferDeviceAddress uintptr
+}
+
+func LoadLaunch(resolve ffi.Resolver) *Launch {
+	return &Launch{
+		vkCreateCuModuleNVX:      resolve("vkCreateCuModuleNVX"),
+		vkDestroyCuModuleNVX:     resolve("vkDestroyCuModuleNVX"),
+		vkCreateCuFunctionNVX:    resolve("vkCreateCuFunctionNVX"),
+		vkDestroyCuFunctionNVX:   resolve("vkDestroyCuFunctionNVX"),
+		vkCmdCuLaunchKernelNVX:   resolve("vkCmdCuLaunchKernelNVX"),
+		vkGetImageViewHandleNVX:  resolve("vkGetImageViewHandleNVX"),
+		vkGetBufferDeviceAddress: resolve("vkGetBufferDeviceAddress"),
+	}
+}
+
+func (t *Launch) VkCreateCuModuleNVX(device uintptr, pCreateInfo *VkCuModuleCreateInfoNVX, pAllocator *VkAllocationCallbacks, pModule *uintptr) ffi.Status {
+	if t.vkCreateCuModuleNVX == 0 {
+		return ffi.Status{Call: "vkCreateCuModuleNVX", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateCuModuleNVX", Code: int32(ffi.Call(t.vkCreateCuModuleNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pModule)), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Launch) VkDestroyCuModuleNVX(device uintptr, module uintptr, pAllocator *VkAllocationCallbacks) {
+	ffi.Call(t.vkDestroyCuModuleNVX, device, module, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Launch) VkCreateCuFunctionNVX(device uintptr, pCreateInfo *VkCuFunctionCreateInfoNVX, pAllocator *VkAllocationCallbacks, pFunction *uintptr) ffi.Status {
+	if t.vkCreateCuFunctionNVX == 0 {
+		return ffi.Status{Call: "vkCreateCuFunctionNVX", Code: ffi.Missing}
+	}
+	return ffi.Status{Call: "vkCreateCuFunctionNVX", Code: int32(ffi.Call(t.vkCreateCuFunctionNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFunction)), 0, 0, 0, 0, 0, 0, 0))}
+}
+
+func (t *Launch) VkDestroyCuFunctionNVX(device uintptr, function uintptr, pAllocator *VkAllocationCallbacks) {
+	ffi.Call(t.vkDestroyCuFunctionNVX, device, function, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Launch) VkCmdCuLaunchKernelNVX(commandBuffer uintptr, pLaunchInfo *VkCuLaunchInfoNVX) {
+	ffi.Call(t.vkCmdCuLaunchKernelNVX, commandBuffer, uintptr(unsafe.Pointer(pLaunchInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Launch) VkGetImageViewHandleNVX(device uintptr, pInfo *VkImageViewHandleInfoNVX) uintptr {
+	return ffi.Call(t.vkGetImageViewHandleNVX, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func (t *Launch) VkGetBufferDeviceAddress(device uintptr, pInfo *VkBufferDeviceAddressInfo) uintptr {
+	return ffi.Call(t.vkGetBufferDeviceAddress, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+}
+
 type Renderer struct {
 	vkCreateImageView,
 	vkDestroyImageView,
@@ -1061,6 +1130,7 @@ type Renderer struct {
 	vkCmdDispatch,
 	vkCreateSampler,
 	vkDestroySampler,
+	vkCmdPushConstants,
 	vkCreateRenderPass,
 	vkDestroyRenderPass,
 	vkCreateFramebuffer,
@@ -1092,6 +1162,7 @@ func LoadRenderer(resolve ffi.Resolver) *Renderer {
 		vkCmdDispatch:                resolve("vkCmdDispatch"),
 		vkCreateSampler:              resolve("vkCreateSampler"),
 		vkDestroySampler:             resolve("vkDestroySampler"),
+		vkCmdPushConstants:           resolve("vkCmdPushConstants"),
 		vkCreateRenderPass:           resolve("vkCreateRenderPass"),
 		vkDestroyRenderPass:          resolve("vkDestroyRenderPass"),
 		vkCreateFramebuffer:          resolve("vkCreateFramebuffer"),
@@ -1203,6 +1274,10 @@ func (t *Renderer) VkDestroySampler(device uintptr, sampler uintptr, pAllocator 
 	ffi.Call(t.vkDestroySampler, device, sampler, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
 }
 
+func (t *Renderer) VkCmdPushConstants(commandBuffer uintptr, layout uintptr, stageFlags uint32, offset uint32, size uint32, pValues unsafe.Pointer) {
+	ffi.Call(t.vkCmdPushConstants, commandBuffer, layout, uintptr(stageFlags), uintptr(offset), uintptr(size), uintptr(pValues), 0, 0, 0, 0, 0)
+}
+
 func (t *Renderer) VkCreateRenderPass(device uintptr, pCreateInfo *VkRenderPassCreateInfo, pAllocator *VkAllocationCallbacks, pRenderPass *uintptr) ffi.Status {
 	if t.vkCreateRenderPass == 0 {
 		return ffi.Status{Call: "vkCreateRenderPass", Code: ffi.Missing}
@@ -1307,6 +1382,13 @@ type VkBufferCreateInfo struct {
 	SharingMode           uint32
 	QueueFamilyIndexCount uint32
 	PQueueFamilyIndices   *uint32
+}
+
+type VkBufferDeviceAddressInfo struct {
+	_      structs.HostLayout
+	SType  uint32
+	PNext  unsafe.Pointer
+	Buffer uintptr
 }
 
 type VkBufferImageCopy struct {
@@ -1431,6 +1513,40 @@ type VkCopyDescriptorSet struct {
 	DstBinding      uint32
 	DstArrayElement uint32
 	DescriptorCount uint32
+}
+
+type VkCuFunctionCreateInfoNVX struct {
+	_      structs.HostLayout
+	SType  uint32
+	PNext  unsafe.Pointer
+	Module uintptr
+	PName  *byte
+}
+
+type VkCuLaunchInfoNVX struct {
+	_              structs.HostLayout
+	SType          uint32
+	PNext          unsafe.Pointer
+	Function       uintptr
+	GridDimX       uint32
+	GridDimY       uint32
+	GridDimZ       uint32
+	BlockDimX      uint32
+	BlockDimY      uint32
+	BlockDimZ      uint32
+	SharedMemBytes uint32
+	ParamCount     uint64
+	PParams        *unsafe.Pointer
+	ExtraCount     uint64
+	PExtras        *unsafe.Pointer
+}
+
+type VkCuModuleCreateInfoNVX struct {
+	_        structs.HostLayout
+	SType    uint32
+	PNext    unsafe.Pointer
+	DataSize uint64
+	PData    unsafe.Pointer
 }
 
 type VkDebugUtilsLabelEXT struct {
@@ -1754,6 +1870,22 @@ type VkImageViewCreateInfo struct {
 	SubresourceRange VkImageSubresourceRange
 }
 
+type VkImageViewHandleInfoNVX struct {
+	_              structs.HostLayout
+	SType          uint32
+	PNext          unsafe.Pointer
+	ImageView      uintptr
+	DescriptorType uint32
+	Sampler        uintptr
+}
+
+type VkImageViewUsageCreateInfo struct {
+	_     structs.HostLayout
+	SType uint32
+	PNext unsafe.Pointer
+	Usage uint32
+}
+
 type VkImportMemoryFdInfoKHR struct {
 	_          structs.HostLayout
 	SType      uint32
@@ -1780,6 +1912,14 @@ type VkLayerProperties struct {
 	SpecVersion           uint32
 	ImplementationVersion uint32
 	Description           [256]byte
+}
+
+type VkMemoryAllocateFlagsInfo struct {
+	_          structs.HostLayout
+	SType      uint32
+	PNext      unsafe.Pointer
+	Flags      uint32
+	DeviceMask uint32
 }
 
 type VkMemoryAllocateInfo struct {
@@ -1859,6 +1999,15 @@ type VkOffset3D struct {
 	X int32
 	Y int32
 	Z int32
+}
+
+type VkPhysicalDeviceBufferDeviceAddressFeatures struct {
+	_                                structs.HostLayout
+	SType                            uint32
+	PNext                            unsafe.Pointer
+	BufferDeviceAddress              uint32
+	BufferDeviceAddressCaptureReplay uint32
+	BufferDeviceAddressMultiDevice   uint32
 }
 
 type VkPhysicalDeviceExternalImageFormatInfo struct {

@@ -37,7 +37,7 @@ func Load() error {
 }
 
 // CreateDevice is vulkan.CreateDevice with the extensions and the feature that sharing needs
-// added to info. apiVersion is what the instance was made with.
+// added to info, and those of the queue route if the device offers them. apiVersion is what the instance was made with.
 //
 // The Host describes the first queue in info. Set its QueueLock if more than one goroutine will
 // use that queue, this library's calls included. The caller destroys the device.
@@ -50,17 +50,21 @@ func CreateDevice(instance vulkan.Instance, apiVersion uint32, physical vulkan.P
 		QueueFamily: int(info.PQueueCreateInfos[0].QueueFamilyIndex), APIVersion: vk.Version(apiVersion),
 		Extensions: vk.SharingExtensions(), TimelineSemaphores: true,
 	}
+	offers, err := describe(host)
+	if err != nil {
+		return nil, vk.Host{}, err
+	}
+	if offers.OffersQueueRoute() {
+		host.Extensions = append(host.Extensions, vk.QueueRouteExtensions()...)
+	}
 	for _, name := range info.PpEnabledExtensionNames {
 		if name = strings.TrimRight(name, "\x00"); !slices.Contains(host.Extensions, name) {
 			host.Extensions = append(host.Extensions, name)
 		}
 	}
-	if err := canShare(host); err != nil {
-		return nil, vk.Host{}, err
-	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	chain, err := withTimelines(info.PNext, &pinner)
+	chain, err := withFeatures(info, offers.OffersQueueRoute(), &host, &pinner)
 	if err != nil {
 		return nil, vk.Host{}, err
 	}
@@ -87,48 +91,67 @@ func CreateDevice(instance vulkan.Instance, apiVersion uint32, physical vulkan.P
 	return device, host, nil
 }
 
-func canShare(host vk.Host) error {
+// describe returns the host's physical device, if both can share.
+func describe(host vk.Host) (none vk.PhysicalDevice, err error) {
 	if err := host.CanShare(); err != nil {
-		return err
+		return none, err
 	}
 	instance, err := vk.BorrowInstance(host.Instance, 0)
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer instance.Close()
 	devices, err := instance.PhysicalDevices()
 	if err != nil {
-		return err
+		return none, err
 	}
 	for _, device := range devices {
 		if device.Handle == host.PhysicalDevice {
-			return device.CanShare()
+			return device, device.CanShare()
 		}
 	}
-	return errs.Invalid("vulkango: the physical device is not one of the instance's")
+	return none, errs.Invalid("vulkango: the physical device is not one of the instance's")
 }
 
-// withTimelines returns a pNext chain that enables timeline semaphores. Vulkan allows only one
-// struct in a chain to mention them.
-func withTimelines(chain unsafe.Pointer, pinner *runtime.Pinner) (unsafe.Pointer, error) {
+// withFeatures returns a pNext chain that enables timeline semaphores and, if asked, buffer
+// addresses, and notes in host what is enabled. Vulkan allows only one struct in a chain to mention
+// a feature, so the caller's word stands.
+func withFeatures(info vulkan.DeviceCreateInfo, addresses bool, host *vk.Host, pinner *runtime.Pinner) (unsafe.Pointer, error) {
+	for _, features := range info.PEnabledFeatures {
+		host.Anisotropy, host.CubeArrays = features.SamplerAnisotropy != 0, features.ImageCubeArray != 0
+	}
+	chain := info.PNext
+	var timelines, addressed *uint32
 	for link := (*vkapi.VkBaseOutStructure)(chain); link != nil; link = link.PNext {
-		var enabled uint32
-		switch link.SType {
+		switch at := unsafe.Pointer(link); link.SType {
 		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES:
-			enabled = (*vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures)(unsafe.Pointer(link)).TimelineSemaphore
+			timelines = &(*vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures)(at).TimelineSemaphore
+		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES:
+			addressed = &(*vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures)(at).BufferDeviceAddress
 		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES:
-			enabled = (*vkapi.VkPhysicalDeviceVulkan12Features)(unsafe.Pointer(link)).TimelineSemaphore
-		default:
-			continue
+			features := (*vkapi.VkPhysicalDeviceVulkan12Features)(at)
+			timelines, addressed = &features.TimelineSemaphore, &features.BufferDeviceAddress
+		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2:
+			features := &(*vkapi.VkPhysicalDeviceFeatures2)(at).Features
+			host.Anisotropy, host.CubeArrays = features.SamplerAnisotropy != 0, features.ImageCubeArray != 0
 		}
-		if enabled == 0 {
-			return nil, errs.Invalid("vulkango: a struct in DeviceCreateInfo.PNext has timelineSemaphore off; sharing needs it on")
+	}
+	if timelines == nil {
+		chain = unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, PNext: chain, TimelineSemaphore: 1,
+		})
+		pinner.Pin(chain)
+	} else if *timelines == 0 {
+		return nil, errs.Invalid("vulkango: a struct in DeviceCreateInfo.PNext has timelineSemaphore off; sharing needs it on")
+	}
+	// Vulkan forbids the feature together with the older extension for it.
+	if addressed == nil && addresses && !slices.Contains(host.Extensions, "VK_EXT_buffer_device_address") {
+		features := &vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, PNext: chain, BufferDeviceAddress: 1,
 		}
-		return chain, nil
+		pinner.Pin(features)
+		chain, addressed = unsafe.Pointer(features), &features.BufferDeviceAddress
 	}
-	features := &vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
-		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, PNext: chain, TimelineSemaphore: 1,
-	}
-	pinner.Pin(features)
-	return unsafe.Pointer(features), nil
+	host.BufferAddresses = addressed != nil && *addressed != 0
+	return chain, nil
 }

@@ -45,8 +45,8 @@ func TestCreateDevice(t *testing.T) {
 			return err
 		}
 		defer vulkan.DestroyDevice(device, nil)
-		if len(host.Extensions) != 2 {
-			t.Errorf("enabled %q", host.Extensions)
+		if route := host.CanUseQueueRoute(); len(host.Extensions) != 4 || (route == nil) != (chain == nil || features.BufferDeviceAddress != 0) {
+			t.Errorf("enabled %q; the queue route: %v", host.Extensions, route)
 		}
 		shared := Must(interop.Adopt(interop.Host{Vulkan: host}))(t)
 		defer shared.Close()
@@ -56,6 +56,8 @@ func TestCreateDevice(t *testing.T) {
 	Fails(t, create(vulkan.MakeVersion(1, 1, 0), nil), vk.ErrNotSupported, "apiVersion 1.2")
 	Fails(t, create(version, unsafe.Pointer(features)), vk.ErrInvalid, "timelineSemaphore")
 	features.TimelineSemaphore = 1
+	OK(t, create(version, unsafe.Pointer(features)))
+	features.BufferDeviceAddress = 1
 	OK(t, create(version, unsafe.Pointer(features)))
 }
 

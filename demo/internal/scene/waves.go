@@ -36,7 +36,7 @@ func wavesScene() Scene {
 		Load: func(_ context.Context, dev *interop.Device) (Launcher, error) {
 			waves, err := loadKernel(dev, "waves", "waves")
 			return func(turn interop.CUDATurn, size image.Point, seconds float64) error {
-				return turn.Launch(waves, cu.Grid2D(meshColumns, meshRows), turn.Buffer(0).Ptr(), int32(meshColumns), int32(meshRows), seaAt(size, seconds))
+				return turn.Launch(waves, cu.Grid2D(meshColumns, meshRows), turn.Buffer(0), int32(meshColumns), int32(meshRows), seaAt(size, seconds))
 			}, err
 		},
 	}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"image"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/vkcuda/vkcuda/internal/bench"
+	"github.com/vkcuda/vkcuda/interop"
+)
+
+type benchOptions struct {
+	sizes          []image.Point
+	rounds, frames int
+	baseline       string
+	json           bool
+}
+
+// maxSide is what the pattern's 12 bits for x can count.
+const maxSide = 4096
+
+func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
+	opts := benchOptions{rounds: 9, frames: 300}
+	flags := flag.NewFlagSet("vkcuda bench", flag.ContinueOnError)
+	flags.SetOutput(diagnostics)
+	flags.BoolVar(&opts.json, "json", false, "print JSON, not a table")
+	flags.StringVar(&opts.baseline, "baseline", "", "also run this `program`, built from bench/baseline.c, and compare")
+	flags.Func("size", "a size to measure, as `WxH`; may be repeated (default 1920x1080 and 3840x2160)", func(text string) error {
+		across, down, _ := strings.Cut(strings.ToLower(text), "x")
+		width, widthErr := strconv.Atoi(across)
+		height, heightErr := strconv.Atoi(down)
+		if widthErr != nil || heightErr != nil || min(width, height) < 1 || max(width, height) > maxSide || width%4 != 0 {
+			return fmt.Errorf("want WxH, each from 1 to %d, with a width that is a multiple of 4", maxSide)
+		}
+		opts.sizes = append(opts.sizes, image.Pt(width, height))
+		return nil
+	})
+	flags.Func("rounds", "take the median of `N` rounds (default 9)", count(&opts.rounds, 1000))
+	flags.Func("frames", "`N` frames a round (default 300)", count(&opts.frames, 100_000))
+	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+		return opts, err
+	} else if err != nil {
+		return opts, errUsage
+	}
+	if flags.NArg() > 0 {
+		_, _ = fmt.Fprintf(diagnostics, "unexpected argument %q\n", flags.Arg(0))
+		return opts, errUsage
+	}
+	if opts.sizes == nil {
+		opts.sizes = []image.Point{{1920, 1080}, {3840, 2160}}
+	}
+	return opts, nil
+}
+
+func count(target *int, limit int) func(string) error {
+	return func(text string) (err error) {
+		if *target, err = strconv.Atoi(text); err != nil || *target < 1 || *target > limit {
+			return fmt.Errorf("want a whole number from 1 to %d", limit)
+		}
+		return nil
+	}
+}
+
+func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) error {
+	opts, err := parseBench(args, diagnostics)
+	if err != nil {
+		return err
+	}
+	dev, err := interop.Open(interop.Options{})
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+	if err := dev.Vulkan().Host().CanUseQueueRoute(); err != nil {
+		_, _ = fmt.Fprintln(diagnostics, "leaving out the method queue:", err)
+	}
+	var results []bench.Result
+	for _, size := range opts.sizes {
+		plan := bench.Plan{Width: size.X, Height: size.Y, Rounds: opts.rounds, Frames: opts.frames}
+		more, err := bench.Run(ctx, dev, plan)
+		if err == nil && opts.baseline != "" {
+			err = addBaseline(ctx, opts.baseline, dev.CUDA().Device().UUID, plan, more, diagnostics)
+		}
+		if err != nil {
+			return err
+		}
+		results = append(results, more...)
+	}
+	if opts.json {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(results)
+	}
+	return printTable(out, dev.Vulkan().Physical().Name, results, opts.baseline != "")
+}
+
+// addBaseline runs the C program on the same GPU, and notes its times in results.
+func addBaseline(ctx context.Context, program string, gpu [16]byte, plan bench.Plan, results []bench.Result, diagnostics io.Writer) error {
+	command := exec.CommandContext(ctx, program, strings.Fields(fmt.Sprintf("%d %d %d %d %x", plan.Width, plan.Height, plan.Rounds, plan.Frames, gpu))...)
+	command.Stderr = diagnostics
+	output, err := command.Output()
+	var inC []bench.Result
+	if err == nil {
+		err = json.Unmarshal(output, &inC)
+	}
+	if err != nil {
+		return fmt.Errorf("-baseline %s: %w", program, err)
+	}
+	for i := range results {
+		for _, twin := range inC {
+			if twin.Name == results[i].Name {
+				results[i].InC = twin.PerFrame
+			}
+		}
+	}
+	return nil
+}

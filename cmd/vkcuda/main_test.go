@@ -1,0 +1,77 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/standin"
+	"github.com/vkcuda/vkcuda/interop"
+)
+
+func vkcuda(t *testing.T, args string) (string, error) {
+	var out bytes.Buffer
+	err := run(t.Context(), strings.Fields(args), &out, &out)
+	return out.String(), err
+}
+
+const briefly = "bench -size 64x32 -rounds 2 -frames 10"
+
+func TestBenchJSON(t *testing.T) {
+	Use(t)
+	var (
+		rows  []map[string]any
+		names []string
+	)
+	OK(t, json.Unmarshal([]byte(Must(vkcuda(t, briefly+" -json"))(t)), &rows))
+	for _, row := range rows {
+		name := row["name"].(string)
+		_, allocs := row["allocs_per_frame"].(float64)
+		_, latency := row["latency_p99_us"].(float64)
+		if names = append(names, name); row["width"] != 64.0 || row["height"] != 32.0 || row["us_per_frame"].(float64) <= 0 || !allocs ||
+			latency != slices.Contains([]string{"sample", "stream", "queue"}, name) {
+			t.Errorf("a row is %v", row)
+		}
+	}
+	if !slices.Equal(names, []string{"host", "sample", "stream", "stream-8", "queue", "floor"}) {
+		t.Errorf("the rows are %q", names)
+	}
+}
+
+func TestBenchTableWithABaseline(t *testing.T) {
+	Use(t)
+	baseline := filepath.Join(t.TempDir(), "baseline")
+	OK(t, os.WriteFile(baseline, []byte("#!/bin/sh\n"+`echo '[{"name": "queue", "us_per_frame": '$1$2$3$4'}]'`), 0o755))
+	if table := Must(vkcuda(t, briefly+" -baseline "+baseline))(t); !regexp.MustCompile(`(?m)^ +64x32 +queue +[\d.]+ +[\d.]+x .* 6432210\.0 +0\.00\d$`).MatchString(table) {
+		t.Errorf("the table is\n%s", table)
+	}
+	Fails(t, Err(vkcuda(t, briefly+" -baseline absent")), nil, "-baseline absent")
+}
+
+func TestBenchNoticesWrongPixels(t *testing.T) {
+	gpu := []standin.GPU{standin.NVIDIA("Stand-in GPU", 1)}
+	standin.Install(t, standin.Config{Vulkan: gpu, CUDA: gpu, Kernels: map[string]standin.Kernel{"paint": func([]standin.Arg) bool { return true }}})
+	Fails(t, Err(vkcuda(t, briefly)), nil, "host", "texel")
+}
+
+func TestWrongUsage(t *testing.T) {
+	for args, word := range map[string]string{
+		"": "usage", "bunch": `"bunch"`, "bench -size 6x4": "multiple of 4", "bench -size 8192x4": "4096", "bench -frames 0": "whole number", "bench 4k": `"4k"`,
+	} {
+		output, err := vkcuda(t, args)
+		if Fails(t, err, errUsage); !strings.Contains(output, word) {
+			t.Errorf("%q printed %q", args, output)
+		}
+	}
+	defer cuapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libcuda-absent.so.1") })()
+	Fails(t, run(t.Context(), []string{"bench"}, io.Discard, io.Discard), interop.ErrNoDriver)
+}

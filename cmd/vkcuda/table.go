@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/vkcuda/vkcuda/internal/bench"
+)
+
+func printTable(out io.Writer, gpu string, results []bench.Result, withC bool) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	row := func(cells ...string) {
+		if !withC {
+			cells = cells[:len(cells)-2]
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")+"\t") // a Builder cannot fail
+	}
+	row("size", "method", "µs/frame", "vs sample", "allocs/frame", "latency µs", "p99", "vs sample", "C µs/frame", "Go/C")
+	for _, r := range results {
+		sample := results[slices.IndexFunc(results, func(s bench.Result) bool { return s.Name == "sample" && s.Width == r.Width && s.Height == r.Height })]
+		row(fmt.Sprintf("%dx%d", r.Width, r.Height), r.Name, ratio("%.1f", r.PerFrame, 1), ratio("%.2fx", sample.PerFrame, r.PerFrame), fmt.Sprintf("%.2f", r.AllocsPerFrame),
+			ratio("%.0f", r.Latency, 1), ratio("%.0f", r.LatencyP99, 1), ratio("%.2fx", sample.Latency, r.Latency), ratio("%.1f", r.InC, 1), ratio("%.3f", r.PerFrame, r.InC))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(out, "%s\n%s", gpu, text.String())
+	return err
+}
+
+// ratio gives a dash if either was not measured.
+func ratio(format string, a, b float64) string {
+	if a == 0 || b == 0 {
+		return "-"
+	}
+	return fmt.Sprintf(format, a/b)
+}

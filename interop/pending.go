@@ -1,0 +1,222 @@
+package interop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/nvx"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// pending are a slot's launches on the queue route that have not been submitted. They are kept as
+// data, so that whichever Vulkan turn comes next can record them, and again if it is abandoned.
+type pending struct {
+	launches []launch
+	args     []byte
+	pinned   []*life.Node
+	// guests are the resources in no hand-over that they use.
+	guests  []Resource
+	written int // how many uses of guests may write
+
+	begun   mark // where the present turn's part starts
+	scratch barriers
+}
+
+type launch struct {
+	function uintptr
+	grid     cu.Grid
+	from, to int // in args
+}
+
+// A mark is how far each of pending's lists reaches.
+type mark struct{ launches, args, pinned, guests, written int }
+
+func (p *pending) end() mark {
+	return mark{len(p.launches), len(p.args), len(p.pinned), len(p.guests), p.written}
+}
+
+// cutBack forgets all that came after a mark.
+func (p *pending) cutBack(to mark) {
+	if to.pinned > len(p.pinned) { // closing has already cut it further
+		return
+	}
+	for _, node := range p.pinned[to.pinned:] {
+		node.Unpin()
+	}
+	clear(p.pinned[to.pinned:])
+	clear(p.guests[to.guests:])
+	p.launches, p.args, p.pinned, p.guests, p.written = p.launches[:to.launches], p.args[:to.args], p.pinned[:to.pinned], p.guests[:to.guests], to.written
+}
+
+func (p *pending) invite(guest Resource, written bool) {
+	if !slices.Contains(p.guests, guest) {
+		p.guests = append(p.guests, guest)
+	}
+	if written {
+		p.written++
+	}
+}
+
+// addLaunch checks a launch and appends it. If it fails, nothing is left of it.
+func (t turn) addLaunch(k *Kernel, grid cu.Grid, args []any) error {
+	p, before := &t.slot.pending, t.slot.pending.end()
+	err := t.withArguments(k, RouteQueue, t.slot.ex.queue, args, func(packer *kernelarg.Packer) error {
+		grid, err := k.cuda.CheckGrid(grid)
+		if shared := grid.SharedBytes + k.cuda.SharedBytes(); err == nil && shared > nvx.MaxSharedBytes {
+			err = notInQueue("a block has %d bytes of shared memory, not %d", nvx.MaxSharedBytes, shared)
+		}
+		var function uintptr
+		if err == nil {
+			function, err = k.function()
+		}
+		if err != nil {
+			return fmt.Errorf("kernel %s: %w", k.cuda.Name(), err)
+		}
+		for _, node := range packer.Held() {
+			node.Pin()
+		}
+		p.pinned, p.args = append(p.pinned, packer.Held()...), append(p.args, packer.Bytes...)
+		p.launches = append(p.launches, launch{function, grid, before.args, len(p.args)})
+		return nil
+	})
+	if err != nil {
+		p.cutBack(before)
+	}
+	return err
+}
+
+// recordLaunches records pending launches, from one on, between taking and returning their guests.
+// The members must be Vulkan's and in the general layout.
+func (s *slot) recordLaunches(via *vk.Device, cmd vk.CommandBufferHandle, first int) error {
+	p := &s.pending
+	err := p.scratch.set(p.guests, vk.Acquire, general, general).record(via, cmd)
+	for i, l := range p.launches[first:] {
+		if i > 0 {
+			err = cmp.Or(err, via.Barrier(cmd, betweenKernels))
+		}
+		s.ex.dev.queueRoute.Launch(cmd, l.function, l.grid, p.args[l.from:l.to])
+	}
+	return cmp.Or(err, p.scratch.set(p.guests, vk.Release, general, general).record(via, cmd))
+}
+
+// begin records the start of a Vulkan turn.
+func (s *slot) begin(via *vk.Device, cmd vk.CommandBufferHandle) error {
+	if len(s.pending.launches) == 0 {
+		return s.acquire.record(via, cmd)
+	}
+	return s.beginGeneral(via, cmd, s.afterKernels)
+}
+
+// beginGeneral acquires the members in the general layout. If launches are pending, it records them,
+// and then a barrier.
+func (s *slot) beginGeneral(via *vk.Device, cmd vk.CommandBufferHandle, then vk.Barrier) error {
+	if len(s.pending.launches) == 0 {
+		return s.acquireGeneral.record(via, cmd)
+	}
+	if err := s.ex.dev.checkQueueRoute(via); err != nil {
+		return err
+	}
+	return cmp.Or(s.acquireGeneral.record(via, cmd), s.recordLaunches(via, cmd, 0), via.Barrier(cmd, then))
+}
+
+// Launch records a kernel into cmd on the queue route, with barriers before and after it. cmd is the
+// turn's command buffer or a later one of the same submission, outside any render pass. Bind your
+// compute pipeline again afterwards. The arguments are as in [CUDATurn.Launch]. If it fails,
+// nothing has been recorded.
+func (t VulkanTurn) Launch(cmd vk.CommandBufferHandle, k *Kernel, grid cu.Grid, args ...any) error {
+	if cmd == 0 {
+		return errNullCommands
+	}
+	return t.during(func() error {
+		s := t.slot
+		if err := s.ex.dev.checkQueueRoute(t.via); err != nil {
+			return err
+		}
+		if err := t.addLaunch(k, grid, args); err != nil {
+			return err
+		}
+		return cmp.Or(t.via.Barrier(cmd, s.beforeKernels), s.recordLaunches(t.via, cmd, len(s.pending.launches)-1), t.via.Barrier(cmd, s.afterKernels))
+	})
+}
+
+// endInQueue finishes a CUDA turn on the queue route. failure is why it cannot go on, if so.
+func (t turn) endInQueue(how ending, failure error) error {
+	switch {
+	case failure != nil || how != endPassed:
+		how = endDropped
+	case t.stage.defers && t.slot.pending.written == 0:
+		how = endDeferred
+	default:
+		left := false
+		failure = t.slot.ex.whileOpen(func() error {
+			if err := t.submitPending(); err != nil {
+				return err
+			}
+			left = true
+			t.leave(endPassed)
+			return nil
+		})
+		if left {
+			return nil
+		}
+		how = endDropped
+	}
+	t.leave(how)
+	return failure
+}
+
+// ownCommands is a command buffer of a slot's, which is free once the GPU has reached value.
+type ownCommands struct {
+	*vk.CommandBuffer
+	value uint64
+}
+
+func (t turn) submitPending() error {
+	s, via := t.slot, t.slot.ex.dev.vulkan
+	own, err := s.freeCommands()
+	if err != nil {
+		return err
+	}
+	cmd := own.Handle()
+	if err := own.Begin(); err != nil {
+		return err
+	}
+	if err := cmp.Or(s.acquireGeneral.record(via, cmd), s.recordLaunches(via, cmd, 0), s.releaseGeneral.record(via, cmd), own.End()); err != nil {
+		return err
+	}
+	err = via.Submit(vk.Submission{
+		Waits: []vk.Point{t.after.vulkan.At(t.value - 1)}, Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{s.byVulkan.vulkan.At(t.value)},
+	})
+	if err == nil {
+		own.value, s.lastVia = t.value, via
+	}
+	return err
+}
+
+// freeCommands makes another only if all are in use, which the ring's limit on its backlog bounds.
+func (s *slot) freeCommands() (*ownCommands, error) {
+	s.ex.mu.Lock()
+	defer s.ex.mu.Unlock()
+	for i := range s.commands {
+		if free, err := s.reached(s.commands[i].value); free || err != nil {
+			return &s.commands[i], err
+		}
+	}
+	made, err := s.ex.dev.vulkan.NewCommandBuffer()
+	if err != nil {
+		return nil, err
+	}
+	s.commands = append(s.commands, ownCommands{CommandBuffer: made})
+	return &s.commands[len(s.commands)-1], nil
+}
+
+// flush submits the pending launches in a turn of its own, and waits for them.
+func (s *slot) flush(ctx context.Context) error {
+	nothing := func(vk.CommandBufferHandle) error { return nil }
+	return s.ex.dev.runJob(ctx, func(j *job) error { return j.submitCopy(ctx, s, nothing) }, s.ex.dev.confirm)
+}

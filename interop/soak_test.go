@@ -1,0 +1,134 @@
+package interop_test
+
+import (
+	"cmp"
+	"encoding/binary"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/compute"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+var fullSoak = flag.Bool("soak", false, "run TestSoak for a million frames on the queue route and 200,000 on the stream route")
+
+// A soak is a frame loop whose shader checks every texel of every frame.
+type soak struct {
+	*rig
+	ring     *interop.Ring
+	verify   *compute.Program
+	tally    *interop.Buffer
+	commands [6]*vk.CommandBuffer
+	turns    [6]interop.VulkanTurn
+	frame    uint32
+}
+
+const soakSide = 256
+
+func newSoak(r *rig, route interop.Route) *soak {
+	side := Pick(soakSide, 32)
+	desc := rgba(side, side)
+	desc.Usage = vk.ImageUsageStorage
+	s := &soak{rig: r, ring: Must(r.NewRing(r.ctx, interop.RingDesc{Route: route, Images: []interop.ImageDesc{desc}}))(r.t)}
+	s.tally = Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 8, Usage: vk.BufferUsageStorage}))(r.t)
+	OK(r.t, s.tally.Write(r.ctx, 0, make([]byte, 8)))
+	scope := Scope(r.t, r.Vulkan().Host())
+	var sets [][]compute.Binding
+	for slot := range s.ring.Depth() {
+		sets = append(sets, []compute.Binding{scope.StorageImage(s.ring.Image(slot, 0).Vulkan()), compute.StorageBuffer(s.tally.Vulkan())})
+	}
+	s.verify = scope.NewProgram(Shader(r.t, "verify.comp"), sets...)
+	for i := range s.commands {
+		s.commands[i] = Must(r.Vulkan().NewCommandBuffer())(r.t)
+	}
+	OK(r.t, scope.Err)
+	return s
+}
+
+// step paints a frame with a number that is skew off what the shader expects.
+func (s *soak) step(tally []vk.BufferHandle, skew uint32) error {
+	s.frame++
+	painting, err := s.ring.BeginCUDA(s.ctx)
+	if err != nil {
+		return err
+	}
+	commands, turn, d := s.commands[s.frame%6], &s.turns[s.frame%6], s.Vulkan()
+	cmd, side := commands.Handle(), painting.Image(0).Desc().Width
+	err = cmp.Or(painting.Launch(s.pattern, cu.Grid2D(side, side), painting.Image(0).Surface(0), int32(side), int32(side), s.frame+skew, uint32(0)),
+		painting.End(), turn.Wait(s.ctx), commands.Begin())
+	if err != nil {
+		return err
+	}
+	if *turn, err = s.ring.BeginVulkan(s.ctx, cmd); err != nil {
+		return err
+	}
+	err = d.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Buffers: tally})
+	s.verify.Push(cmd, s.frame)
+	s.verify.Dispatch(cmd, turn.Slot(), side/32, side/8)
+	return cmp.Or(err, d.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Buffers: tally}), turn.Release(cmd), commands.End(),
+		s.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, *turn))
+}
+
+// run returns the shader's counts of frames and of wrong texels so far.
+func (s *soak) run(frames int, skew uint32) (seen, wrong int) {
+	tally := []vk.BufferHandle{s.tally.Vulkan()}
+	for range frames {
+		if err := s.step(tally, skew); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+	OK(s.t, s.turns[s.frame%6].Wait(s.ctx))
+	counts := Must(s.tally.Read(s.ctx, 0, 8))(s.t)
+	return int(binary.LittleEndian.Uint32(counts)), int(binary.LittleEndian.Uint32(counts[4:]))
+}
+
+// usage is in bytes, but for files and allocations.
+type usage struct{ resident, gpuFree, files, allocations int }
+
+func (s *soak) usage() (u usage) {
+	var (
+		pages, resident int
+		stats           runtime.MemStats
+	)
+	Must(fmt.Sscan(string(Must(os.ReadFile("/proc/self/statm"))(s.t)), &pages, &resident))(s.t)
+	free, _, err := s.CUDA().MemoryInfo()
+	OK(s.t, err)
+	runtime.ReadMemStats(&stats)
+	return usage{resident * os.Getpagesize(), free, OpenFiles(s.t), int(stats.Mallocs)}
+}
+
+func TestSoak(t *testing.T) {
+	for route, full := range map[interop.Route]int{interop.RouteQueue: 1_000_000, interop.RouteStream: 200_000} {
+		t.Run(route.String(), func(t *testing.T) {
+			Use(t)
+			frames, options := Pick(full/200, 100), interop.Options{Validate: !*fullSoak, Logger: Logger(t)}
+			if *fullSoak {
+				frames = full
+			}
+			s := newSoak(rigOn(t, Must(interop.Open(options))(t)), route)
+			s.run(frames/20, 0)
+			before, start := s.usage(), time.Now()
+			seen, wrong := s.run(frames, 0)
+			after := s.usage()
+			t.Logf("%d frames in %v, %d texels wrong; before %+v, after %+v", frames, time.Since(start), wrong, before, after)
+			const slack = 4 << 20
+			if seen != int(s.frame) || wrong != 0 || after.files != before.files || after.gpuFree < before.gpuFree-slack {
+				t.Errorf("the shader saw %d of %d frames, or something was wrong or grew", seen, s.frame)
+			}
+			// The validation layer and the stand-in have memory of their own.
+			if *fullSoak && (after.resident > before.resident+slack || after.allocations-before.allocations > frames/100) {
+				t.Error("host memory grew, or frames allocate")
+			}
+			if _, wrong := s.run(1, 1); wrong == 0 {
+				t.Error("the shader does not notice a wrong frame")
+			}
+		})
+	}
+}
