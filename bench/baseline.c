@@ -21,7 +21,6 @@ struct Method {
   Semaphore painted, read;  // binary for sample, and for stream timelines that count frames
   Semaphore done;           // counts the frames that Vulkan has finished
   double times[MAX_ROUNDS];
-  int v;
 };
 
 static PFN_vkCmdCuLaunchKernelNVX launch_in_queue;
@@ -37,7 +36,7 @@ static void paint_in_stream(Method *m) {
   if (m->frame > (uint32_t)m->depth) {
     OK(cuWaitExternalSemaphoresAsync(&m->read.cuda, &(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS){.params.fence.value = m->frame - m->depth}, 1, m->stream));
   }
-  OK(cuLaunchKernel(kernel, (width / 4 + 31) / 32, (height + 7) / 8, 1, 32, 8, 1, 0, m->stream, args, NULL));
+  OK(cuLaunchKernel(kernel, (width / 4 + 15) / 16, (height + 7) / 8, 1, 16, 8, 1, 0, m->stream, args, NULL));
   OK(cuSignalExternalSemaphoresAsync(&m->painted.cuda, &(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS){.params.fence.value = m->frame}, 1, m->stream));
 }
 
@@ -74,10 +73,11 @@ static void shared_step(Method *m) {
   submit_frame(m, cmd);
 }
 
-static void barrier(Method *m, VkCommandBuffer cmd) {
-  VkPipelineStageFlags stage = m->v & 4 ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-  vkCmdPipelineBarrier(cmd, stage, stage, 0, 1, INFO(MemoryBarrier, MEMORY_BARRIER,
-      .srcAccessMask = m->v & 4 ? VK_ACCESS_SHADER_WRITE_BIT : VK_ACCESS_MEMORY_WRITE_BIT, .dstAccessMask = m->v & 4 ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT : VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT), 0, NULL, 0, NULL);
+// The shader's reads follow the kernel's writes. No barrier is needed before the kernel: its slot's
+// last reader came before the previous frame's.
+static void barrier(VkCommandBuffer cmd) {
+  vkCmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, INFO(MemoryBarrier, MEMORY_BARRIER,
+      .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT, .dstAccessMask = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT), 0, NULL, 0, NULL);
 }
 
 static void queue_step(Method *m) {
@@ -85,13 +85,10 @@ static void queue_step(Method *m) {
   size_t size = offsetof(typeof(args), frame) + sizeof args.frame;
   const void *extras[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &args, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
   VkCommandBuffer cmd = begin_frame(m);
-  if (m->v & 1) transfer(cmd, image_of(m)->image, VK_IMAGE_LAYOUT_GENERAL, VK_QUEUE_FAMILY_EXTERNAL, family);
-  else if (!(m->v & 8)) barrier(m, cmd);
   launch_in_queue(cmd, INFO(CuLaunchInfoNVX, CU_LAUNCH_INFO_NVX, .function = queue_kernel, .extraCount = 1, .pExtras = extras,
-      .gridDimX = (width / 4 + 31) / 32, .gridDimY = (height + 7) / 8, .gridDimZ = 1, .blockDimX = 32, .blockDimY = 8, .blockDimZ = 1));
-  barrier(m, cmd);
+      .gridDimX = (width / 4 + 15) / 16, .gridDimY = (height + 7) / 8, .gridDimZ = 1, .blockDimX = 16, .blockDimY = 8, .blockDimZ = 1));
+  barrier(cmd);
   consume(m, cmd);
-  if (m->v & 1) transfer(cmd, image_of(m)->image, VK_IMAGE_LAYOUT_GENERAL, family, VK_QUEUE_FAMILY_EXTERNAL);
   submit_frame(m, cmd);
 }
 
@@ -99,12 +96,11 @@ static void open_method(Method *m) {
   bool shared = m->step == shared_step;
   m->result = make_image(false);
   for (int i = 0; i < m->depth; i++) {
-    m->images[i] = make_image(shared || m->v & 2);
-    if (m->v & 2) m->images[i].surface = EXTENSION(vkGetImageViewHandleNVX)(device, INFO(ImageViewHandleInfoNVX, IMAGE_VIEW_HANDLE_INFO_NVX, .imageView = m->images[i].view, .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE));
+    m->images[i] = make_image(shared);
     m->sets[i] = make_set(m->images[i].view, m->result.view);
   }
   for (int i = 0; i < IN_FLIGHT; i++) m->commands[i] = make_commands();
-  m->done = make_semaphore(VK_SEMAPHORE_TYPE_TIMELINE, (shared && m->depth > 1) || m->v & 16);
+  m->done = make_semaphore(VK_SEMAPHORE_TYPE_TIMELINE, shared && m->depth > 1);
   if (!shared) return;
   OK(cuStreamCreate(&m->stream, CU_STREAM_NON_BLOCKING));
   m->painted = make_semaphore(m->depth > 1 ? VK_SEMAPHORE_TYPE_TIMELINE : VK_SEMAPHORE_TYPE_BINARY, true);
@@ -130,14 +126,12 @@ static int number(const char *text, int limit) {
   return value;
 }
 
-#define Q(n) {.name = "q" #n, .step = queue_step, .depth = DEPTH, .v = n}
 int main(int argc, char **argv) {
   if (argc != 5 && argc != 6) FAIL("usage: baseline WIDTH HEIGHT ROUNDS FRAMES [UUID]");
   width = number(argv[1], 4096), height = number(argv[2], 4096);
   int rounds = number(argv[3], MAX_ROUNDS), frames = number(argv[4], 100000);
   if (width % 4) FAIL("the width must be a multiple of 4");
   CUuuid uuid;
-  if (getenv("FAMILY")) family = atoi(getenv("FAMILY"));
   open_cuda(argv[5], &uuid);
   open_vulkan(&uuid);
   make_pipeline();
@@ -147,9 +141,8 @@ int main(int argc, char **argv) {
       {.name = "sample", .step = shared_step, .depth = 1},
       {.name = "stream", .step = shared_step, .depth = DEPTH},
       {.name = "queue", .step = queue_step, .depth = DEPTH},
-      Q(2), Q(3), Q(4), Q(6), Q(7), Q(8), Q(12), Q(14), Q(16), Q(19),
   };
-  int count = queue_kernel ? (getenv("FAMILY") ? 13 : 3) : 2;
+  int count = queue_kernel ? 3 : 2;
   for (int i = 0; i < count; i++) open_method(&methods[i]);
   for (int round = 0; round < rounds; round++) {
     for (Method *m = methods; m < methods + count; m++) {

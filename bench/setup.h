@@ -9,7 +9,7 @@
 
 #define FAIL(...) (fprintf(stderr, "baseline: " __VA_ARGS__), fputc('\n', stderr), exit(1))
 // Both APIs return 0 for success.
-#define OK(call) do { int code = (call); if (code) FAIL("%s returned %d", #call, code); } while (0)
+#define OK(call) do { int code_ = (call); if (code_) FAIL("%s returned %d", #call, code_); } while (0)
 #define INFO(type, name, ...) (&(Vk##type){.sType = VK_STRUCTURE_TYPE_##name, __VA_ARGS__})
 #define EXTENSION(name) ((PFN_##name)vkGetDeviceProcAddr(device, #name))
 #define EMBED(name, path) \
@@ -19,7 +19,8 @@
 EMBED(ptx, "shaders/bench.ptx");
 EMBED(spirv, "shaders/consume.comp.spv");
 
-static uint32_t width, height, family;
+static const uint32_t family = 0;  // on NVIDIA's GPUs, graphics and compute
+static uint32_t width, height;
 static VkPhysicalDevice physical;
 static VkDevice device;
 static VkQueue queue;
@@ -134,7 +135,7 @@ static void transfer(VkCommandBuffer cmd, VkImage image, VkImageLayout old, uint
   vkCmdPipelineBarrier(cmd, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 0, NULL, 1,
       INFO(ImageMemoryBarrier, IMAGE_MEMORY_BARRIER, .image = image, .subresourceRange = whole, .oldLayout = old, .newLayout = VK_IMAGE_LAYOUT_GENERAL,
           .srcAccessMask = from == VK_QUEUE_FAMILY_EXTERNAL ? 0 : VK_ACCESS_MEMORY_WRITE_BIT, .srcQueueFamilyIndex = from,
-          .dstAccessMask = to == VK_QUEUE_FAMILY_EXTERNAL ? 0 : VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT, .dstQueueFamilyIndex = to));
+          .dstAccessMask = to == VK_QUEUE_FAMILY_EXTERNAL ? 0 : VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT, .dstQueueFamilyIndex = to));
 }
 
 typedef struct {

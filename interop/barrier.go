@@ -1,6 +1,10 @@
 package interop
 
-import "github.com/vkcuda/vkcuda/vk"
+import (
+	"slices"
+
+	"github.com/vkcuda/vkcuda/vk"
+)
 
 // barriers has one barrier for resources that one queue family owns, and one for concurrent ones.
 type barriers [2]vk.Barrier
@@ -11,6 +15,16 @@ type layoutOf func(*Image) vk.Layout
 func general(*Image) vk.Layout           { return vk.LayoutGeneral }
 func inVulkanTurns(img *Image) vk.Layout { return img.desc.Layout }
 
+// narrow reports whether a narrow barrier covers every usage that the resources have.
+func narrow(resources []Resource) bool {
+	return !slices.ContainsFunc(resources, func(r Resource) bool {
+		if img, ok := r.(*Image); ok {
+			return img.desc.Usage&^knownImageUsage != 0
+		}
+		return r.(*Buffer).desc.Usage&(vk.BufferUsageIndirect|^knownBufferUsage) != 0
+	})
+}
+
 func barriersFor(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
 	return new(barriers).set(resources, ownership, from, to)
 }
@@ -18,7 +32,7 @@ func barriersFor(resources []Resource, ownership vk.Ownership, from, to layoutOf
 // set reuses the memory that the barriers have.
 func (all *barriers) set(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
 	for i, old := range all {
-		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Buffers: old.Buffers[:0], Images: old.Images[:0]}
+		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Narrow: narrow(resources), Buffers: old.Buffers[:0], Images: old.Images[:0]}
 	}
 	for _, r := range resources {
 		barrier := &all[0]
@@ -59,7 +73,7 @@ func newSlotBarriers(members []Resource) slotBarriers {
 	b := slotBarriers{
 		acquire: barriersFor(members, vk.Acquire, general, inVulkanTurns), release: barriersFor(members, vk.Release, inVulkanTurns, general),
 		acquireGeneral: barriersFor(members, vk.Acquire, general, general), releaseGeneral: barriersFor(members, vk.Release, general, general),
-		beforeKernels: betweenKernels, afterKernels: betweenKernels,
+		beforeKernels: betweenKernels, afterKernels: vk.Barrier{Narrow: narrow(members)},
 	}
 	for _, member := range members {
 		if img, ok := member.(*Image); ok && img.desc.Layout != vk.LayoutGeneral {
@@ -71,4 +85,4 @@ func newSlotBarriers(members []Resource) slotBarriers {
 }
 
 // betweenKernels gives kernels the order that they would have in a stream.
-var betweenKernels = vk.Barrier{DeviceOnly: true}
+var betweenKernels = vk.Barrier{Narrow: true}

@@ -2,7 +2,6 @@ package interop_test
 
 import (
 	"errors"
-	"io"
 	"runtime"
 	"slices"
 	"testing"
@@ -59,66 +58,69 @@ func BenchmarkCompression(b *testing.B) {
 	}
 }
 
-// cost makes count resources, uses each in a turn and closes them. It returns the time for all that,
-// and the GPU memory and Go heap that they held.
-func (r *rig) cost(count int, construct func(i int) interop.Resource) [3]float64 {
+// A population is some kind of live resource.
+type population struct {
+	construct func(r *rig, block *interop.Block, i int) interop.Resource
+	// apart gives each a hand-over of its own.
+	apart bool
+}
+
+const side, sideBytes = 256, 4 * 256 * 256
+
+// cost makes count resources on a new device, hands them to each side and closes them. It returns
+// the milliseconds for all that, and the MiB of GPU memory and KiB of Go heap that they held.
+func (p population) cost(b *testing.B, engine *Engine, memory vk.MemoryHandle, count int) [3]float64 {
+	r := rigOn(b, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(b))
+	defer r.Close()
+	block := Must(r.ImportBlock(interop.BlockDesc{Memory: memory, Size: 1000 * sideBytes}))(b)
 	held := func() (gpu, heap float64) {
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		free, _, err := r.CUDA().MemoryInfo()
-		OK(r.t, err)
-		return -float64(free), float64(stats.HeapAlloc)
+		OK(b, err)
+		return -float64(free) / (1 << 20), float64(stats.HeapAlloc) / (1 << 10)
 	}
 	gpuBefore, heapBefore := held()
 	start := time.Now()
-	var made []io.Closer
+	var made []interop.Resource
 	for i := range count {
-		resource := construct(i)
-		r.onVulkanAfterCUDA(r.handover(resource))
-		made = append(made, resource)
+		made = append(made, p.construct(r, block, i))
+	}
+	for group := range slices.Chunk(made, map[bool]int{true: 1, false: count}[p.apart]) {
+		h := r.handover(group...)
+		OK(b, r.onCUDA(h, func(interop.CUDATurn) error { return nil }))
+		r.onVulkan(h, func(vk.CommandBufferHandle) {})
 	}
 	elapsed := time.Since(start)
 	gpu, heap := held()
 	start = time.Now()
 	for _, resource := range made {
-		OK(r.t, resource.Close())
+		OK(b, resource.Close())
 	}
-	return [3]float64{(elapsed + time.Since(start)).Seconds() * 1000, (gpu - gpuBefore) / (1 << 20), (heap - heapBefore) / (1 << 10)}
+	return [3]float64{(elapsed + time.Since(start)).Seconds() * 1000, gpu - gpuBefore, heap - heapBefore}
 }
 
-func (r *rig) onVulkanAfterCUDA(h *interop.Handover) {
-	OK(r.t, r.onCUDA(h, func(turn interop.CUDATurn) error {
-		if turn.Image(0) != nil {
-			return r.paint(turn, 1, 0)
-		}
-		return turn.Launch(r.increment, cu.Grid1D(1), turn.Buffer(0), int32(1), uint32(0))
-	}))
-	r.onVulkan(h, func(vk.CommandBufferHandle) {})
-}
-
-// BenchmarkLiveResources compares 1,000 live resources, each in a hand-over of its own, with 100.
-// The figures are medians over the iterations.
+// BenchmarkLiveResources compares 1,000 live resources of 256 KiB with 100. The figures are medians
+// over the iterations.
 func BenchmarkLiveResources(b *testing.B) {
 	Need(b)
-	const side, size = 256, 4 * 256 * 256
-	for name, construct := range map[string]func(r *rig, block *interop.Block, i int) interop.Resource{
-		"images":  func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) },
-		"buffers": func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.buffer(size) },
-		"images-in-a-block": func(r *rig, block *interop.Block, i int) interop.Resource {
-			return Must(r.ImportImage(r.ctx, rgba(side, side), interop.ImageSource{Memory: block.At(i * size)}))(r.t)
-		},
+	buffer := func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.buffer(sideBytes) }
+	for name, p := range map[string]population{
+		"buffers": {construct: buffer}, "hand-overs": {buffer, true},
+		"images": {construct: func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) }},
+		"images-in-a-block": {construct: func(r *rig, block *interop.Block, i int) interop.Resource {
+			return Must(r.ImportImage(r.ctx, rgba(side, side), interop.ImageSource{Memory: block.At(i * sideBytes)}))(r.t)
+		}},
 	} {
 		b.Run(name, func(b *testing.B) {
 			engine := NewEngine(b)
-			memory := engine.Allocate(b, 1000*size)
-			r := rigOn(b, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(b))
-			block := Must(r.ImportBlock(interop.BlockDesc{Memory: memory, Size: 1000 * size}))(b)
+			memory := engine.Allocate(b, 1000*sideBytes)
 			var costs [2][3][]float64
-			r.cost(100, func(i int) interop.Resource { return construct(r, block, i) })
 			for b.Loop() {
 				for n, count := range []int{100, 1000} {
-					for kind, value := range r.cost(count, func(i int) interop.Resource { return construct(r, block, i) }) {
+					for kind, value := range p.cost(b, engine, memory, count) {
 						costs[n][kind] = append(costs[n][kind], value)
 					}
 				}

@@ -33,7 +33,8 @@ type BlockDesc struct {
 	// Dedicated says that it was allocated for one buffer or image.
 	Dedicated bool
 	// TypeBits is 1 << memoryTypeIndex. It matters where the library makes the VkBuffer or VkImage,
-	// and may be 0 for the first device-local type.
+	// and may be 0 for the first device-local type. For such a buffer to have an address, Memory must
+	// have been allocated with VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT.
 	TypeBits uint32
 }
 
@@ -41,6 +42,7 @@ type BlockDesc struct {
 type Block struct {
 	dev       *Device
 	life      *life.Node
+	open      *life.Node // ends when Close is called, which may be before life does
 	name      string
 	memory    vk.ExportedMemory // but for its File, which export gives
 	export    func() (*os.File, error)
@@ -50,12 +52,13 @@ type Block struct {
 	external    *cu.ExternalMemory
 	compression cu.Compression
 
-	mu      sync.Mutex
-	parts   []io.Closer
-	whole   *cu.Memory         // all of it as linear memory, once needed
-	shared  *cu.ExternalMemory // a dedicated allocation imported as if it were not, once needed
-	users   map[*resource]struct{}
-	retired bool // it takes no more users, and is released when the last has left
+	mu       sync.Mutex
+	parts    []io.Closer
+	whole    *cu.Memory         // all of it as linear memory, once needed
+	shared   *cu.ExternalMemory // a dedicated allocation imported as if it were not, once needed
+	inVulkan vk.MemoryHandle    // the caller's, or an import once needed
+	users    map[*resource]struct{}
+	retired  bool // it is released when the last user has left
 }
 
 // A Place is where a buffer or an image is bound.
@@ -91,13 +94,13 @@ func (d *Device) ImportBlock(desc BlockDesc) (*Block, error) {
 		return nil, err
 	}
 	defer d.life.Leave()
-	b, err := d.newBlock(name, func(b *Block) error { return b.open(desc) })
+	b, err := d.newBlock(name, func(b *Block) error { return b.importFrom(desc) })
 	return b, blame(name, d.observe(err))
 }
 
 // newBlock makes a block and completes it with fill, which leaves what must be closed in parts.
 func (d *Device) newBlock(name string, fill func(*Block) error) (*Block, error) {
-	b := &Block{dev: d, name: name, allocator: Vulkan, users: map[*resource]struct{}{}}
+	b := &Block{dev: d, name: name, allocator: Vulkan, users: map[*resource]struct{}{}, open: life.New(nil, name, nil)}
 	b.life = life.New(d.life, name, func() (err error) {
 		for _, part := range slices.Backward(b.parts) {
 			err = errors.Join(err, part.Close())
@@ -110,8 +113,9 @@ func (d *Device) newBlock(name string, fill func(*Block) error) (*Block, error) 
 	return b, nil
 }
 
-func (b *Block) open(desc BlockDesc) error {
+func (b *Block) importFrom(desc BlockDesc) error {
 	b.imported, b.memory = true, vk.ExportedMemory{Size: desc.Size, Dedicated: desc.Dedicated, TypeBits: desc.TypeBits}
+	b.inVulkan = desc.Memory
 	b.export = func() (*os.File, error) { return b.dev.vulkan.ExportMemory(desc.Memory) }
 	if desc.File != nil {
 		kept, err := fd.Duplicate(desc.File)
@@ -207,6 +211,26 @@ func (b *Block) linear() (_ *cu.Memory, err error) {
 	return b.whole, err
 }
 
+// vulkan returns the block as memory of the Vulkan device's, which it must not be dedicated for.
+func (b *Block) vulkan() (vk.MemoryHandle, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.inVulkan != 0 {
+		return b.inVulkan, nil
+	}
+	exported, err := b.memory, error(nil)
+	if exported.File, err = b.file(); err != nil {
+		return 0, err
+	}
+	defer exported.File.Close()
+	memory, err := b.dev.vulkan.ImportMemory(exported)
+	if err != nil {
+		return 0, err
+	}
+	b.parts, b.inVulkan = append(b.parts, memory), memory.Handle()
+	return b.inVulkan, nil
+}
+
 // mapArray maps an image, or one of its planes.
 func (b *Block) mapArray(offset int, desc cu.ArrayDesc, levels int) (*cu.MipmappedArray, error) {
 	if offset == 0 || !b.memory.Dedicated {
@@ -244,14 +268,13 @@ func (b *Block) checkHolds(desc ImageDesc) error {
 	return nil
 }
 
-func (b *Block) join(r *resource) error {
+// hold keeps the block open, until done is called, for a resource that is being made in it.
+func (b *Block) hold() (done func(), err error) { return b.open.Leave, b.open.Enter() }
+
+func (b *Block) join(r *resource) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.retired {
-		return fmt.Errorf("%s is %w", b.name, ErrClosed)
-	}
 	b.users[r] = struct{}{}
-	return nil
 }
 
 func (b *Block) leave(r *resource) error {
@@ -275,7 +298,8 @@ func (b *Block) retire() {
 
 // Close closes the buffers and images in the block, and lets CUDA's import of it go. If a Vulkan turn
 // is open on one of them, that happens only after the turn: end it before freeing the memory.
-func (b *Block) Close() (err error) {
+func (b *Block) Close() error {
+	err := b.open.Close()
 	b.mu.Lock()
 	b.retired = true
 	users := slices.Collect(maps.Keys(b.users))

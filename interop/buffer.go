@@ -84,11 +84,9 @@ func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (*Buffer, error
 }
 
 // shareBuffer gives CUDA a Vulkan buffer, which it takes over even if it fails.
-func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep func(Resource)) (_ *Buffer, err error) {
+func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep func(Resource)) (*Buffer, error) {
 	b := &Buffer{desc: desc, vulkan: vulkan}
-	if b.resource, err = d.newResource(b, desc.name(), vulkan, at); err != nil {
-		return nil, err
-	}
+	b.resource = d.newResource(b, desc.name(), vulkan, at)
 	keep(b)
 	memory, err := at.Block.linear()
 	if err != nil {

@@ -34,11 +34,9 @@ func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (*Image, error) {
 }
 
 // shareImage gives CUDA a Vulkan image, which it takes over even if it fails.
-func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep func(Resource)) (_ *Image, err error) {
+func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep func(Resource)) (*Image, error) {
 	img := &Image{desc: desc, vulkan: vulkan}
-	if img.resource, err = d.newResource(img, desc.name(), vulkan, at); err != nil {
-		return nil, err
-	}
+	img.resource = d.newResource(img, desc.name(), vulkan, at)
 	keep(img)
 	parts, err := vulkan.Planes()
 	if err != nil {

@@ -77,6 +77,11 @@ func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resou
 	if err := cmp.Or(d.CheckBuffer(checked), blame(desc.name(), d.checkPlace("BufferSource.Memory", src.Memory))); err != nil {
 		return nil, err
 	}
+	done, err := src.Memory.Block.hold()
+	if err != nil {
+		return nil, blame(desc.name(), err)
+	}
+	defer done()
 	vulkan, err := d.vulkanBuffer(desc, src)
 	if err != nil {
 		return nil, blame(desc.name(), err)
@@ -115,6 +120,11 @@ func (d *Device) importImage(desc ImageDesc, src ImageSource, keep func(Resource
 	if err := cmp.Or(d.CheckImage(checked), blame(desc.name(), d.checkImageSource(desc, src))); err != nil {
 		return nil, err
 	}
+	done, err := src.Memory.Block.hold()
+	if err != nil {
+		return nil, blame(desc.name(), err)
+	}
+	defer done()
 	vulkan, err := d.vulkanImage(desc, src)
 	if err != nil {
 		return nil, blame(desc.name(), err)
@@ -171,6 +181,12 @@ func (at Place) backing() vk.Backing { return vk.Backing{Memory: at.Block.memory
 // makeIn has package vk make a buffer or an image at a place.
 func makeIn[Desc, T any](at Place, construct func(Desc, vk.Backing) (*T, error), desc Desc) (_ *T, err error) {
 	in := at.backing()
+	if !in.Memory.Dedicated {
+		if in.Handle, err = at.Block.vulkan(); err != nil {
+			return nil, err
+		}
+		return construct(desc, in)
+	}
 	if in.Memory.File, err = at.Block.file(); err != nil {
 		return nil, err
 	}

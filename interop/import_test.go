@@ -144,7 +144,7 @@ func TestOneBlockHoldsSeveralResources(t *testing.T) {
 		first, second, img = e.ownBuffer(0, 1000), e.ownBuffer(mib, 65537), Must(e.ImportImage(e.ctx, desc, src))(t)
 		made = Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 77}, interop.BufferSource{Memory: e.block.At(8*mib + 256)}))(t)
 	})
-	if slices.Contains(calls, "cuImportExternalMemory") {
+	if slices.Contains(calls, "cuImportExternalMemory") || slices.Contains(calls, "vkAllocateMemory") {
 		t.Error("the block was imported again")
 	}
 	copy(want, e.crossBuffer(first))
@@ -348,6 +348,16 @@ func TestFailedImportsLeakNothing(t *testing.T) {
 		"FileBlock": func() (io.Closer, error) { return e.ImportBlock(interop.BlockDesc{File: file, Size: 4 << 20}) },
 		"CUDABlock": func() (io.Closer, error) {
 			return e.ImportBlock(interop.BlockDesc{File: cudaFile, Size: physical.Size(), Allocator: interop.CUDA})
+		},
+		"FileImage": func() (io.Closer, error) {
+			block, err := e.ImportBlock(interop.BlockDesc{File: file, Size: 4 << 20})
+			if err != nil {
+				return nil, err
+			}
+			if _, err := e.ImportImage(e.ctx, desc, interop.ImageSource{Memory: block.At(0)}); err != nil {
+				return nil, errors.Join(err, block.Close())
+			}
+			return block, nil
 		},
 		"OwnImage":  func() (io.Closer, error) { return e.ImportImage(e.ctx, desc, own) },
 		"Image":     func() (io.Closer, error) { return e.ImportImage(e.ctx, desc, interop.ImageSource{Memory: own.Memory}) },

@@ -62,9 +62,9 @@ func blame(name string, err error) error {
 	return fmt.Errorf("interop: %s: %w", name, err)
 }
 
-// newResource takes over a vk.Buffer or vk.Image, even if it fails. The result has been entered,
+// newResource takes over a vk.Buffer or vk.Image. The result has been entered,
 // as closing its block could close it at any moment; build leaves it.
-func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Place) (*resource, error) {
+func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Place) *resource {
 	r := &resource{dev: d, name: name, self: self, at: at, placing: make(chan struct{}, 1)}
 	r.life = life.New(d.life, name, func() (err error) {
 		for _, view := range r.views {
@@ -73,11 +73,8 @@ func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Pl
 		return errors.Join(err, vulkan.Close(), at.Block.leave(r))
 	})
 	_ = r.life.Enter() // nobody else has it yet
-	if err := at.Block.join(r); err != nil {
-		r.life.Leave()
-		return nil, errors.Join(err, r.life.Close())
-	}
-	return r, nil
+	at.Block.join(r)
+	return r
 }
 
 // Close waits for the GPU's work on the resource and frees it. If it is in a [Handover] or a

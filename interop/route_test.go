@@ -10,6 +10,8 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/intercept"
+	"github.com/vkcuda/vkcuda/internal/vkapi"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -207,6 +209,26 @@ func TestKernelBetweenTheCallersPasses(t *testing.T) {
 	}))
 	if want := slices.Concat([]byte{42, 0, 0, 0}, Pattern(16, 16, 0), Pattern(16, 16, 1)); !bytes.Equal(seen.Bytes(), want) {
 		t.Errorf("the passes saw % x", seen.Bytes()[:12])
+	}
+}
+
+// A narrow barrier would let the GPU read a dispatch's size before the kernel has written it.
+func TestIndirectBuffersGetAFullBarrier(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t)
+	var full bool
+	spy.Override("vkCmdPipelineBarrier", func(a intercept.Args, next intercept.Func) uintptr {
+		if uint32(a[4]) > 0 {
+			full = intercept.Ptr[vkapi.VkMemoryBarrier](a[5]).DstAccessMask&vkapi.VK_ACCESS_MEMORY_READ_BIT != 0
+		}
+		return next(a)
+	})
+	for _, usage := range []vk.BufferUsage{vk.BufferUsageVertex, vk.BufferUsageIndirect} {
+		ring := r.queueRing(interop.RingDesc{Buffers: []interop.BufferDesc{{Size: 12, Usage: usage}}})
+		OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return r.raise(turn, turn.Buffer(0)) }))
+		if r.onVulkan(ring, func(vk.CommandBufferHandle) {}); full != (usage == vk.BufferUsageIndirect) {
+			t.Errorf("with the usage %#x, the barrier after the kernel is full: %t", usage, full)
+		}
 	}
 }
 

@@ -85,16 +85,15 @@ func (s *slot) reach(value uint64) {
 	s.cudaValues = slices.DeleteFunc(s.cudaValues, func(pending uint64) bool { return pending <= s.completed })
 }
 
-// nextStop returns what to wait for on the way to value: Vulkan's last unfinished signal up to
-// there, if any. Told first of a later signal of CUDA's, the validation layer can go on believing
-// that Vulkan's commands are pending. The exchange must be locked.
+// nextStop returns what to wait for on the way to value: Vulkan's first unfinished signal up to
+// there, if any. The validation layer cannot follow the order through CUDA's turns, and believes
+// that commands are pending until it is told of their own signal. The exchange must be locked.
 func (s *slot) nextStop(value uint64) uint64 {
-	for stop := value; stop > s.completed; stop-- {
-		if !slices.Contains(s.cudaValues, stop) {
-			return stop
-		}
+	stop := s.completed + 1
+	for stop < value && slices.Contains(s.cudaValues, stop) {
+		stop++
 	}
-	return value
+	return stop
 }
 
 // reached reports, without blocking, whether the count is at value. The exchange must be locked.

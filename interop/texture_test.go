@@ -110,11 +110,18 @@ func (r *rig) agree(s sampling) {
 		})
 	})
 	compareSamples(r.t, f, inCUDA, inVulkan)
-	compareSamples(r.t, f, r.probed(probes, func(buffer *interop.Buffer) {
-		OK(r.t, r.inQueue(r.handover(buffer), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
+	var refusal error
+	inQueue := r.probed(probes, func(buffer *interop.Buffer) {
+		refusal = r.inQueue(r.handover(buffer), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
 			return turn.Launch(cmd, Must(r.LoadKernel(PTX, "probe"))(r.t), cu.Grid1D(len(probes)), buffer, int32(len(probes)), texture, shape, f.Integer)
-		}))
-	}), inVulkan)
+		})
+	})
+	if shape == ViewType(vk.Shape1D, 1) {
+		Fails(r.t, refusal, interop.ErrNotSupported, "1D")
+		return
+	}
+	OK(r.t, refusal)
+	compareSamples(r.t, f, inQueue, inVulkan)
 }
 
 func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {

@@ -48,6 +48,10 @@ func (d *Device) checkMemoryKind(field string, kind, last MemoryKind) error {
 func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *Backing) (offset uint64, err error) {
 	d, memory := r.dev, ExportedMemory{Size: r.needs.Size, Dedicated: true}
 	if in != nil {
+		if in.Handle != 0 {
+			r.memory = uintptr(in.Handle)
+			return uint64(in.Offset), r.needs.Check(*in)
+		}
 		if in.Memory.File == nil {
 			return 0, errs.Invalid("vk: the file to import is nil")
 		}

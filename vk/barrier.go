@@ -34,10 +34,25 @@ type Barrier struct {
 	Ownership Ownership
 	Buffers   []BufferHandle
 	Images    []Transition
-	// DeviceOnly leaves out the host, which is cheaper.
-	DeviceOnly bool
+	// Narrow leaves out reads by the host, by indirect commands and by extensions. On NVIDIA's GPUs
+	// the second of those is most of a barrier's cost.
+	Narrow bool
 	// Concurrent says that the resources were made with VK_SHARING_MODE_CONCURRENT.
 	Concurrent bool
+}
+
+// narrowAccess lists the accesses that a narrow barrier covers in a queue with these VkQueueFlags.
+func narrowAccess(queue uint32) uint32 {
+	var access uint32 = vkapi.VK_ACCESS_TRANSFER_READ_BIT | vkapi.VK_ACCESS_TRANSFER_WRITE_BIT
+	if queue&(vkapi.VK_QUEUE_COMPUTE_BIT|vkapi.VK_QUEUE_GRAPHICS_BIT) != 0 {
+		access |= vkapi.VK_ACCESS_SHADER_READ_BIT | vkapi.VK_ACCESS_SHADER_WRITE_BIT | vkapi.VK_ACCESS_UNIFORM_READ_BIT
+	}
+	if queue&vkapi.VK_QUEUE_GRAPHICS_BIT != 0 {
+		access |= vkapi.VK_ACCESS_INDEX_READ_BIT | vkapi.VK_ACCESS_VERTEX_ATTRIBUTE_READ_BIT | vkapi.VK_ACCESS_INPUT_ATTACHMENT_READ_BIT |
+			vkapi.VK_ACCESS_COLOR_ATTACHMENT_READ_BIT | vkapi.VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT |
+			vkapi.VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_READ_BIT | vkapi.VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT
+	}
+	return access
 }
 
 // barrierCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
@@ -60,13 +75,16 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 		later         uint32 = vkapi.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
 		family               = uint32(d.host.QueueFamily)
 	)
+	if barrier.Narrow {
+		used = d.narrowAccess
+	}
 	if barrier.Concurrent {
 		family = vkapi.VK_QUEUE_FAMILY_IGNORED
 	}
 	switch barrier.Ownership {
 	case Keep:
 		call.global = append(call.global, vkapi.VkMemoryBarrier{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used})
-		if !barrier.DeviceOnly {
+		if !barrier.Narrow {
 			later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
 			call.global[0].DstAccessMask |= vkapi.VK_ACCESS_HOST_READ_BIT
 		}

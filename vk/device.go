@@ -15,10 +15,11 @@ import (
 
 // A Device is a Vulkan device with one queue, and the parent of all that is made from it.
 type Device struct {
-	life     *life.Node
-	host     Host
-	physical PhysicalDevice
-	memory   vkapi.VkPhysicalDeviceMemoryProperties
+	life         *life.Node
+	host         Host
+	physical     PhysicalDevice
+	memory       vkapi.VkPhysicalDeviceMemoryProperties
+	narrowAccess uint32
 
 	handle      uintptr
 	instanceAPI *vkapi.Instance
@@ -27,7 +28,7 @@ type Device struct {
 	exportAPI   *vkapi.Export
 }
 
-// NewDevice makes a device with one queue and with what sharing needs. Where the GPU has them, it
+// NewDevice makes a device with one queue, of physical.QueueFamily, and with what sharing needs. Where the GPU has them, it
 // also enables the queue route, BC formats, cube arrays, anisotropy and YCbCr.
 func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 	if err := physical.CanShare(); err != nil {
@@ -40,6 +41,9 @@ func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
 		return nil, err
 	}
 	defer i.life.Leave()
+	if err := errs.Range("vk: PhysicalDevice.QueueFamily", physical.QueueFamily, 0, len(i.queueFamilies(uintptr(physical.Handle)))-1); err != nil {
+		return nil, err
+	}
 	host := Host{
 		GetInstanceProcAddr: i.getProcAddr, Instance: InstanceHandle(i.handle), PhysicalDevice: physical.Handle,
 		QueueFamily: physical.QueueFamily, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
@@ -131,6 +135,7 @@ func (i *Instance) wrapDevice(host Host, physical PhysicalDevice) *Device {
 		host: host, physical: physical, handle: uintptr(host.Device), instanceAPI: i.api,
 		api: vkapi.LoadDevice(resolve), timelineAPI: vkapi.LoadTimeline(resolve), exportAPI: vkapi.LoadExport(resolve),
 	}
+	d.narrowAccess = narrowAccess(i.queueFamilies(uintptr(physical.Handle))[host.QueueFamily].QueueFlags)
 	i.api.VkGetPhysicalDeviceMemoryProperties(uintptr(physical.Handle), &d.memory)
 	return d
 }

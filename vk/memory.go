@@ -1,10 +1,14 @@
 package vk
 
 import (
+	"cmp"
+	"errors"
+	"math"
 	"os"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
@@ -35,11 +39,40 @@ type ExportedMemory struct {
 	TypeBits uint32
 }
 
-// A Backing is a place in exported memory. Its file stays the caller's.
+// A Backing is a place in memory that exists already, and stays the caller's.
 type Backing struct {
 	Memory ExportedMemory
+	// Handle is that memory on this device, or 0 to import Memory.File for the one resource.
+	Handle MemoryHandle
 	Offset int
 }
+
+// Memory is an imported allocation that several buffers and images can be bound to. Close them first.
+type Memory struct{ object }
+
+// ImportMemory imports an allocation that is not dedicated. The file stays the caller's.
+func (d *Device) ImportMemory(exported ExportedMemory) (*Memory, error) {
+	if exported.File == nil || exported.Dedicated {
+		return nil, errs.Invalid("vk: ImportMemory needs a File, of memory that is not Dedicated")
+	}
+	if err := cmp.Or(d.host.CanShare(), errs.Range("vk: ExportedMemory.Size", exported.Size, 1, d.physical.MaxAllocation)); err != nil {
+		return nil, err
+	}
+	if err := d.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer d.life.Leave()
+	whole := resource{object: object{dev: d, life: life.New(d.life, "vk: memory", nil)}, addressed: d.host.BufferAddresses}
+	whole.needs = Requirements{Size: exported.Size, TypeBits: math.MaxUint32}
+	if _, err := whole.allocate(vkapi.VkMemoryDedicatedAllocateInfo{}, &Backing{Memory: exported}); err != nil {
+		return nil, errors.Join(err, whole.Close())
+	}
+	whole.handle = whole.memory
+	return &Memory{whole.object}, nil
+}
+
+// Handle returns the VkDeviceMemory.
+func (m *Memory) Handle() MemoryHandle { return life.IfOpen(m.life, MemoryHandle(m.handle)) }
 
 // Requirements say what a buffer or an image needs of its memory.
 type Requirements struct {

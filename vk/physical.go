@@ -48,6 +48,8 @@ type PhysicalDevice struct {
 	MaxImageSize, MaxAllocation int
 	// QueueFamily is the first family that does graphics and compute, or else compute, or else -1.
 	QueueFamily int
+	// ComputeFamily is the first that does compute and no graphics, or else -1.
+	ComputeFamily int
 }
 
 // PhysicalDevices lists the instance's GPUs.
@@ -86,7 +88,13 @@ func (i *Instance) describe(handle uintptr) (PhysicalDevice, error) {
 		Type: DeviceType(properties.DeviceType), VendorID: properties.VendorID, APIVersion: Version(properties.ApiVersion),
 		MaxImageSize:  int(properties.Limits.MaxImageDimension2D),
 		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
-		QueueFamily:   i.queueFamily(handle),
+	}
+	const graphics, compute = vkapi.VK_QUEUE_GRAPHICS_BIT, vkapi.VK_QUEUE_COMPUTE_BIT
+	first := func(want uint32) int {
+		return slices.IndexFunc(i.queueFamilies(handle), func(f vkapi.VkQueueFamilyProperties) bool { return f.QueueFlags&(graphics|compute) == want })
+	}
+	if device.QueueFamily, device.ComputeFamily = first(graphics|compute), first(compute); device.QueueFamily < 0 {
+		device.QueueFamily = device.ComputeFamily
 	}
 	extensions, err := enumerate(func(count *uint32, extensions *vkapi.VkExtensionProperties) ffi.Status {
 		return i.api.VkEnumerateDeviceExtensionProperties(handle, nil, count, extensions)
@@ -103,18 +111,6 @@ func (i *Instance) queueFamilies(handle uintptr) []vkapi.VkQueueFamilyProperties
 	families := make([]vkapi.VkQueueFamilyProperties, count)
 	i.api.VkGetPhysicalDeviceQueueFamilyProperties(handle, &count, ffi.First(families))
 	return families
-}
-
-func (i *Instance) queueFamily(handle uintptr) int {
-	families := i.queueFamilies(handle)
-	for _, want := range []uint32{vkapi.VK_QUEUE_GRAPHICS_BIT | vkapi.VK_QUEUE_COMPUTE_BIT, vkapi.VK_QUEUE_COMPUTE_BIT} {
-		for index, family := range families {
-			if family.QueueFlags&want == want {
-				return index
-			}
-		}
-	}
-	return -1
 }
 
 // SharingExtensions returns the device extensions to enable for sharing with CUDA. The device

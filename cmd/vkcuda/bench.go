@@ -14,6 +14,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/bench"
 	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/vk"
 )
 
 type benchOptions struct {
@@ -79,12 +80,24 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 	}
 	defer dev.Close()
 	if err := dev.Vulkan().Host().CanUseQueueRoute(); err != nil {
-		_, _ = fmt.Fprintln(diagnostics, "leaving out the method queue:", err)
+		_, _ = fmt.Fprintln(diagnostics, "leaving out the queue route:", err)
+	}
+	devices := bench.Devices{Graphics: dev}
+	if physical := dev.Vulkan().Physical(); physical.ComputeFamily >= 0 {
+		instance, err := vk.BorrowInstance(dev.Vulkan().Host().Instance, 0)
+		if err != nil {
+			return err
+		}
+		defer instance.Close()
+		if devices.Compute, err = openComputeOnly(instance, physical); err != nil {
+			return err
+		}
+		defer devices.Compute.Close()
 	}
 	var results []bench.Result
 	for _, size := range opts.sizes {
 		plan := bench.Plan{Width: size.X, Height: size.Y, Rounds: opts.rounds, Frames: opts.frames}
-		more, err := bench.Run(ctx, dev, plan)
+		more, err := bench.Run(ctx, devices, plan)
 		if err == nil && opts.baseline != "" {
 			err = addBaseline(ctx, opts.baseline, dev.CUDA().Device().UUID, plan, more, diagnostics)
 		}
@@ -99,6 +112,15 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 		return encoder.Encode(results)
 	}
 	return printTable(out, dev.Vulkan().Physical().Name, results, opts.baseline != "")
+}
+
+func openComputeOnly(instance *vk.Instance, physical vk.PhysicalDevice) (*interop.Device, error) {
+	physical.QueueFamily = physical.ComputeFamily
+	vulkan, err := instance.NewDevice(physical)
+	if err != nil {
+		return nil, err
+	}
+	return interop.Adopt(interop.Host{Vulkan: vulkan.Host()})
 }
 
 // addBaseline runs the C program on the same GPU, and notes its times in results.

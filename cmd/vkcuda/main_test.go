@@ -38,11 +38,11 @@ func TestBenchJSON(t *testing.T) {
 		_, allocs := row["allocs_per_frame"].(float64)
 		_, latency := row["latency_p99_us"].(float64)
 		if names = append(names, name); row["width"] != 64.0 || row["height"] != 32.0 || row["us_per_frame"].(float64) <= 0 || !allocs ||
-			latency != slices.Contains([]string{"sample", "stream", "queue"}, name) {
+			latency != slices.Contains([]string{"sample", "stream", "queue", "queue-compute"}, name) {
 			t.Errorf("a row is %v", row)
 		}
 	}
-	if !slices.Equal(names, []string{"host", "sample", "stream", "stream-8", "queue", "floor"}) {
+	if !slices.Equal(names, strings.Fields("host sample stream stream-8 queue "+Pick("queue-compute", "")+" floor")) {
 		t.Errorf("the rows are %q", names)
 	}
 }

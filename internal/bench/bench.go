@@ -41,15 +41,29 @@ type method struct {
 	// slowness divides the number of frames.
 	slowness int
 	latency  bool
+	device   func(Devices) *interop.Device // which is nil if there is none for it
+}
+
+// Devices are one GPU, with a queue that draws and, unless it is nil, with one that only computes.
+type Devices struct{ Graphics, Compute *interop.Device }
+
+func graphics(d Devices) *interop.Device { return d.Graphics }
+
+func withQueueRoute(dev *interop.Device) *interop.Device {
+	if dev == nil || dev.Vulkan().Host().CanUseQueueRoute() != nil {
+		return nil
+	}
+	return dev
 }
 
 var methods = []method{
-	{"host", hostLoop, 30, false},
-	{"sample", sampleLoop, 1, true},
-	{"stream", ringLoop(interop.RouteStream, 3), 1, true},
-	{"stream-8", ringLoop(interop.RouteStream, 8), 1, false},
-	{"queue", ringLoop(interop.RouteQueue, 3), 1, true},
-	{"floor", floorLoop, 1, false},
+	{"host", hostLoop, 30, false, graphics},
+	{"sample", sampleLoop, 1, true, graphics},
+	{"stream", ringLoop(interop.RouteStream, 3), 1, true, graphics},
+	{"stream-8", ringLoop(interop.RouteStream, 8), 1, false, graphics},
+	{"queue", ringLoop(interop.RouteQueue, 3), 1, true, func(d Devices) *interop.Device { return withQueueRoute(d.Graphics) }},
+	{"queue-compute", ringLoop(interop.RouteQueue, 3), 1, true, func(d Devices) *interop.Device { return withQueueRoute(d.Compute) }},
+	{"floor", floorLoop, 1, false, graphics},
 }
 
 // A trial is a method being measured.
@@ -60,12 +74,13 @@ type trial struct {
 	times, allocs []float64
 }
 
-// Run measures every method, but for the queue route on a device that lacks it. The methods take
+// Run measures every method that the devices have. The methods take
 // turns round by round, so that a drift in the GPU's speed touches all alike.
-func Run(ctx context.Context, dev *interop.Device, plan Plan) ([]Result, error) {
+func Run(ctx context.Context, devices Devices, plan Plan) ([]Result, error) {
 	var trials []*trial
 	for _, m := range methods {
-		if m.name == "queue" && dev.Vulkan().Host().CanUseQueueRoute() != nil {
+		dev := m.device(devices)
+		if dev == nil {
 			continue
 		}
 		t := &trial{method: m, rig: newRig(ctx, dev, plan.Width, plan.Height)}

@@ -96,7 +96,7 @@ func sampleLoop(r *rig) (loop, error) {
 			return err
 		}
 		cmd := commands.Handle()
-		err = cmp.Or(commands.Begin(), r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Images: whole}))
+		err = cmp.Or(commands.Begin(), r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Narrow: true, Images: whole}))
 		r.consume(cmd, 0)
 		if err := cmp.Or(err, r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Images: whole}), commands.End()); err != nil {
 			return err
@@ -131,7 +131,7 @@ func hostLoop(r *rig) (loop, error) {
 		}
 		copy(staging.Bytes(), pinned.Bytes())
 		cmd := commands.Handle()
-		err = cmp.Or(commands.Begin(), r.vulkan.CopyToImage(cmd, r.level(img), vk.BufferOffset{Buffer: staging.Handle()}), r.vulkan.Barrier(cmd, vk.Barrier{DeviceOnly: true}))
+		err = cmp.Or(commands.Begin(), r.vulkan.CopyToImage(cmd, r.level(img), vk.BufferOffset{Buffer: staging.Handle()}), r.vulkan.Barrier(cmd, vk.Barrier{Narrow: true}))
 		r.consume(cmd, 0)
 		if err := cmp.Or(err, commands.End()); err != nil {
 			return err
@@ -163,7 +163,7 @@ func floorLoop(r *rig) (loop, error) {
 		reading, err := handover.BeginVulkan(r.ctx, cmd)
 		for i := 0; err == nil && i < frames; i++ {
 			r.consume(cmd, 0)
-			err = r.vulkan.Barrier(cmd, vk.Barrier{DeviceOnly: true})
+			err = r.vulkan.Barrier(cmd, vk.Barrier{Narrow: true})
 		}
 		return cmp.Or(err, reading.Release(cmd), commands.End(), r.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, reading), reading.Wait(r.ctx))
 	}, r.Err

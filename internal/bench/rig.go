@@ -127,7 +127,10 @@ func (r *rig) plainKernel() (kernel *cu.Kernel) {
 	return kernel
 }
 
-func (r *rig) grid() cu.Grid { return cu.Grid2D(r.width/4, r.height) }
+// grid has blocks that write 256 bytes by 8 rows, which suits the GPU's tiling.
+func (r *rig) grid() cu.Grid {
+	return cu.Grid{Blocks: cu.Dim{X: (r.width/4 + 15) / 16, Y: (r.height + 7) / 8}, Threads: cu.Dim{X: 16, Y: 8}}
+}
 
 // readFrom prepares the shader for images that frames will be in.
 func (r *rig) readFrom(frames ...vk.ImageHandle) {

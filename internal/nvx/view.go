@@ -130,6 +130,8 @@ func (d *Device) checkSampling(view ViewDesc, s cu.TextureDesc) error {
 	switch cube := view.Shape == vk.ShapeCube; {
 	case bordered && (!plain || view.BlueFirst && border == vkapi.VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK):
 		return refuse("TextureDesc.BorderColor must be transparent black, opaque white or, unless blue comes first, opaque black")
+	case view.Shape == vk.Shape1D && !view.Layered: // tex1D compiles to a 2D fetch, which reads zeros from a 1D view
+		return refuse("there are no 1D textures without layers; use a 2D image of one row")
 	case cube && s.CubeSeams:
 		return refuse("there is no TextureDesc.CubeSeams")
 	case cube && view.Layered && !d.host.CubeArrays:
