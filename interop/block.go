@@ -212,13 +212,13 @@ func (b *Block) linear() (_ *cu.Memory, err error) {
 }
 
 // vulkan returns the block as memory of the Vulkan device's, which it must not be dedicated for.
-func (b *Block) vulkan() (vk.MemoryHandle, error) {
+func (b *Block) vulkan() (_ vk.MemoryHandle, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.inVulkan != 0 {
 		return b.inVulkan, nil
 	}
-	exported, err := b.memory, error(nil)
+	exported := b.memory
 	if exported.File, err = b.file(); err != nil {
 		return 0, err
 	}
@@ -297,7 +297,8 @@ func (b *Block) retire() {
 }
 
 // Close closes the buffers and images in the block, and lets CUDA's import of it go. If a Vulkan turn
-// is open on one of them, that happens only after the turn: end it before freeing the memory.
+// is open on one of them, or a launch on the queue route has one and is not yet submitted, that
+// happens only afterwards: submit or abandon those before freeing the memory.
 func (b *Block) Close() error {
 	err := b.open.Close()
 	b.mu.Lock()

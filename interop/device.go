@@ -182,7 +182,12 @@ func (d *Device) Close() error {
 	for _, ex := range d.allExchanges() {
 		ex.shutForClose()
 	}
-	return d.life.Close()
+	// A submission in progress may use kernels and resources that are newer, and so would close first.
+	var err error
+	for _, ex := range d.allExchanges() {
+		err = errors.Join(err, ex.life.Close())
+	}
+	return errors.Join(err, d.life.Close())
 }
 
 func (d *Device) allExchanges() []*exchange {

@@ -16,6 +16,16 @@
 // by VK_QUEUE_FAMILY_EXTERNAL. So any turn's kernels may use a resource that is in no hand-over,
 // such as a picture that was uploaded once.
 //
+// # Routes
+//
+// A ring's kernels run in a CUDA stream or, with [RouteQueue], in the Vulkan queue itself, which
+// costs a fraction as much a frame. [VulkanTurn.Launch] puts a kernel between the caller's passes.
+//
+// # What the caller already has
+//
+// [Device.ImportBlock] shares their memory, and [Device.BorrowQueue] and [Device.BorrowStream] take
+// turns on their queues and streams. [Handover.Send] shares with another process.
+//
 // # Ownership
 //
 // Whoever makes an object closes it, or closes the device. Close may be called twice and with

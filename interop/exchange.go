@@ -74,11 +74,7 @@ func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
 	for index := range groups {
 		s := &slot{ex: ex, index: index, submitted: ex.dev.firstValue, completed: ex.dev.firstValue}
 		ex.slots = append(ex.slots, s)
-		s.last = &s.byVulkan
-		if err := s.byVulkan.open(ex.dev); err != nil {
-			return err
-		}
-		if err := s.byCUDA.open(ex.dev); err != nil {
+		if err := s.openTimelines(); err != nil {
 			return err
 		}
 	}

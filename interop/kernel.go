@@ -69,7 +69,8 @@ func (k *Kernel) function() (_ uintptr, err error) {
 	return function, err
 }
 
-// Close waits for the kernel's launches and unloads it.
+// Close waits for the kernel's launches and unloads it. With a launch on the queue route that is not
+// yet submitted, it returns at once and the unloading follows that launch.
 func (k *Kernel) Close() error { return k.life.Close() }
 
 // moduleCache keeps one module for each PTX text that has a kernel loaded.

@@ -63,7 +63,7 @@ func (t turn) pack(packer *kernelarg.Packer, route Route, param kernelarg.Param,
 		if err := arg.check(); err != nil {
 			return err
 		}
-		if err := t.hold(packer, route, arg.image.resource, true); err != nil {
+		if err := t.hold(packer, route, arg.image.resource); err != nil {
 			return err
 		}
 		handle, err = arg.on(route)
@@ -72,7 +72,7 @@ func (t turn) pack(packer *kernelarg.Packer, route Route, param kernelarg.Param,
 		if arg == nil {
 			return errNilArgument
 		}
-		if err := cmp.Or(packer.Hold(arg.life), t.hold(packer, route, arg.source, false)); err != nil {
+		if err := cmp.Or(packer.Hold(arg.life), t.hold(packer, route, arg.source)); err != nil {
 			return err
 		}
 		if handle = arg.cuda.Handle(); route == RouteQueue {
@@ -96,7 +96,7 @@ func (t turn) pack(packer *kernelarg.Packer, route Route, param kernelarg.Param,
 	if pointer.source == nil {
 		return errNilArgument
 	}
-	if err := cmp.Or(errs.Range("the offset into the buffer", pointer.offset, 0, pointer.size), t.hold(packer, route, pointer.source, true)); err != nil {
+	if err := cmp.Or(errs.Range("the offset into the buffer", pointer.offset, 0, pointer.size), t.hold(packer, route, pointer.source)); err != nil {
 		return err
 	}
 	handle, err = pointer.on(route)
@@ -104,7 +104,7 @@ func (t turn) pack(packer *kernelarg.Packer, route Route, param kernelarg.Param,
 }
 
 // hold keeps a resource alive for a launch, if it is this turn's to use.
-func (t turn) hold(packer *kernelarg.Packer, route Route, r *resource, written bool) error {
+func (t turn) hold(packer *kernelarg.Packer, route Route, r *resource) error {
 	if r.dev != t.slot.ex.dev {
 		return fmt.Errorf("%s belongs to another device", r.name)
 	}
@@ -115,7 +115,7 @@ func (t turn) hold(packer *kernelarg.Packer, route Route, r *resource, written b
 	case s != nil && s != t.slot:
 		return fmt.Errorf("%s is in another hand-over or slot, or is being copied, so this turn does not hold it", r.name)
 	case s == nil && route == RouteQueue:
-		t.slot.pending.invite(r.self, written)
+		t.slot.pending.invite(r.self)
 	}
 	return nil
 }

@@ -20,8 +20,7 @@ type pending struct {
 	args     []byte
 	pinned   []*life.Node
 	// guests are the resources in no hand-over that they use.
-	guests  []Resource
-	written int // how many uses of guests may write
+	guests []Resource
 
 	begun   mark // where the present turn's part starts
 	scratch barriers
@@ -34,10 +33,10 @@ type launch struct {
 }
 
 // A mark is how far each of pending's lists reaches.
-type mark struct{ launches, args, pinned, guests, written int }
+type mark struct{ launches, args, pinned, guests int }
 
 func (p *pending) end() mark {
-	return mark{len(p.launches), len(p.args), len(p.pinned), len(p.guests), p.written}
+	return mark{len(p.launches), len(p.args), len(p.pinned), len(p.guests)}
 }
 
 // cutBack forgets all that came after a mark.
@@ -50,15 +49,12 @@ func (p *pending) cutBack(to mark) {
 	}
 	clear(p.pinned[to.pinned:])
 	clear(p.guests[to.guests:])
-	p.launches, p.args, p.pinned, p.guests, p.written = p.launches[:to.launches], p.args[:to.args], p.pinned[:to.pinned], p.guests[:to.guests], to.written
+	p.launches, p.args, p.pinned, p.guests = p.launches[:to.launches], p.args[:to.args], p.pinned[:to.pinned], p.guests[:to.guests]
 }
 
-func (p *pending) invite(guest Resource, written bool) {
+func (p *pending) invite(guest Resource) {
 	if !slices.Contains(p.guests, guest) {
 		p.guests = append(p.guests, guest)
-	}
-	if written {
-		p.written++
 	}
 }
 
@@ -149,7 +145,8 @@ func (t turn) endInQueue(how ending, failure error) error {
 	switch {
 	case failure != nil || how != endPassed:
 		how = endDropped
-	case t.stage.defers && t.slot.pending.written == 0:
+	// Guests go at once, so that their owner can read or close them, unless that would overtake a frame.
+	case t.stage.defers && (len(t.slot.pending.guests) == 0 || t.slot.ex.unsentBefore(t.sequence) != nil):
 		how = endDeferred
 	default:
 		left := false
@@ -186,7 +183,8 @@ func (t turn) submitPending() error {
 	if err := own.Begin(); err != nil {
 		return err
 	}
-	if err := cmp.Or(s.acquireGeneral.record(via, cmd), s.recordLaunches(via, cmd, 0), s.releaseGeneral.record(via, cmd), own.End()); err != nil {
+	err = cmp.Or(s.acquireGeneral.record(via, cmd), s.recordLaunches(via, cmd, 0), via.Barrier(cmd, betweenKernels), s.releaseGeneral.record(via, cmd), own.End())
+	if err != nil {
 		return err
 	}
 	err = via.Submit(vk.Submission{
@@ -213,6 +211,37 @@ func (s *slot) freeCommands() (*ownCommands, error) {
 	}
 	s.commands = append(s.commands, ownCommands{CommandBuffer: made})
 	return &s.commands[len(s.commands)-1], nil
+}
+
+// unsentBefore returns a slot that holds the kernels of an earlier frame, or nil.
+func (ex *exchange) unsentBefore(sequence uint64) *slot {
+	ex.mu.Lock()
+	defer ex.mu.Unlock()
+	for _, s := range ex.slots {
+		if s.unsent != 0 && s.unsent < sequence {
+			return s
+		}
+	}
+	return nil
+}
+
+// claimOutOfOrder opens a Vulkan turn outside the ring's order. As that takes the slot's pending
+// kernels to the queue, those of earlier frames go first.
+func (s *slot) claimOutOfOrder(ctx context.Context) (VulkanTurn, error) {
+	for {
+		claimed, err := s.ex.claim(ctx, &stage{side: Vulkan, only: s})
+		if err != nil {
+			return VulkanTurn{}, err
+		}
+		turn, earlier := VulkanTurn{claimed, s.ex.dev.vulkan}, s.ex.unsentBefore(s.unsent)
+		if earlier == nil {
+			return turn, nil
+		}
+		turn.Abandon()
+		if err := earlier.flush(ctx); err != nil {
+			return VulkanTurn{}, err
+		}
+	}
 }
 
 // flush submits the pending launches in a turn of its own, and waits for them.

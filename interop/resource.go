@@ -78,7 +78,8 @@ func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Pl
 }
 
 // Close waits for the GPU's work on the resource and frees it. If it is in a [Handover] or a
-// [Ring], that is closed too.
+// [Ring], that is closed too. While a launch on the queue route has it and is not yet submitted, the
+// freeing follows that launch.
 func (r *resource) Close() error {
 	r.dev.mu.Lock()
 	r.closed = true

@@ -187,7 +187,8 @@ func (r *Ring) BeginCUDA(ctx context.Context) (CUDATurn, error) {
 }
 
 // BeginVulkan starts the next turn of the ring's one Vulkan stage, and records its first barriers
-// in cmd, which must be recording and outside any render pass.
+// in cmd, which must be recording and outside any render pass. On the queue route it records the
+// frame's kernels too, so bind your compute pipeline afterwards.
 func (r *Ring) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
 	return beginVulkan(ctx, r, nil, cmd)
 }

@@ -23,7 +23,7 @@ const (
 	// APIs, which is most of a frame's cost.
 	//
 	// It has no stream, and cannot reach memory that is not a shared resource. So a launch refuses a
-	// cu.DevicePtr, a linear image, a texture of a buffer, a texture setting that Vulkan has no equal
+	// cu.DevicePtr, a linear image, a texture of a buffer or of one 1D layer, a texture setting that Vulkan has no equal
 	// of, and more than 48 KiB of shared memory. A raw Handle or Ptr in an integer is not noticed, and
 	// crashes the kernel. The device needs [vk.QueueRouteExtensions].
 	RouteQueue
@@ -165,6 +165,9 @@ func (t *inQueue) make() (*nvx.View, error) {
 	img := t.image
 	if img == nil {
 		return nil, notInQueue("there are no textures of buffers; pass the buffer itself")
+	}
+	if img.desc.Linear {
+		return nil, notInQueue("there are no textures of linear images")
 	}
 	desc := img.viewDesc()
 	desc.Format, desc.FirstLevel, desc.Levels, desc.FirstLayer, desc.Layers = cmp.Or(t.view.Format, desc.Format), t.view.FirstLevel, t.view.Levels, t.view.FirstLayer, t.view.Layers

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
 	. "github.com/vkcuda/vkcuda/internal/gputest"
@@ -122,6 +124,51 @@ func TestUnsubmittedKernelsComeFirst(t *testing.T) {
 	if OK(t, turn.End()); r.count(free, 0) != 1 {
 		t.Error("a resource in no hand-over was read before its kernel")
 	}
+}
+
+func TestFramesKeepTheirOrderInTheQueue(t *testing.T) {
+	r := newRig(t)
+	total, guest := r.counter(4), r.counter(4)
+	for name, hurry := range map[string]func(interop.CUDATurn) error{
+		"a guest": func(turn interop.CUDATurn) error {
+			return errors.Join(r.raise(turn, guest), turn.End(), turn.Wait(r.ctx))
+		},
+		"a wait": func(turn interop.CUDATurn) error { return errors.Join(turn.End(), turn.Wait(r.ctx)) },
+		"a read": func(turn interop.CUDATurn) error { return errors.Join(turn.End(), Err(turn.Image(0).Read(r.ctx, 0))) },
+	} {
+		// The library does not see that both frames use this.
+		ring, before, unseen := r.queueRing(interop.RingDesc{}), r.count(total, 0), total.Address(interop.RouteQueue)
+		OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return r.raise(turn, unseen) }))
+		second := Must(ring.BeginCUDA(r.ctx))(t)
+		if OK(t, r.raise(second, unseen), hurry(second)); r.count(total, 0) != before+2 {
+			t.Errorf("after %s, the second frame has run and the first has not", name)
+		}
+	}
+}
+
+func TestDeviceClosesDuringASubmission(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t)
+	ring, reader, submitting := r.queueRing(interop.RingDesc{}), r.reader(33, 17), make(chan struct{})
+	r.pattern = Must(r.LoadKernel(append([]byte("// newer than the ring\n"), PTX...), "pattern"))(t)
+	OK(t, r.produce(ring, 0), reader.record(ring))
+	var submitted atomic.Bool
+	spy.Override("vkQueueSubmit", func(a intercept.Args, next intercept.Func) uintptr {
+		close(submitting)
+		time.Sleep(100 * time.Millisecond)
+		defer submitted.Store(true)
+		return next(a)
+	})
+	spy.Override("vkDestroyCuFunctionNVX", func(a intercept.Args, next intercept.Func) uintptr {
+		for !submitted.Load() {
+			t.Error("the kernel was destroyed before its submission")
+			time.Sleep(200 * time.Millisecond) // rather than fault a real GPU
+		}
+		return next(a)
+	})
+	done := Start(t, func() error { return r.Submit(reader.submission(), reader.turn) })
+	<-submitting
+	OK(t, r.Close(), done(hang))
 }
 
 // Case L5, on the queue route.

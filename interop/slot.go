@@ -34,7 +34,7 @@ type slot struct {
 	turns      uint64 // how many have begun, which identifies the present one
 	phase      phase
 	data       any
-	unsent     bool // whether an ended turn's kernels are waiting in pending
+	unsent     uint64 // the sequence number of an ended turn whose kernels wait in pending, or 0
 
 	// These are the holder's.
 	pending  pending
@@ -48,12 +48,22 @@ type timeline struct {
 	cuda   *cu.Semaphore
 }
 
-func (t *timeline) open(d *Device) (err error) {
-	if t.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: d.firstValue, Exportable: true}); err != nil {
+// openTimelines leaves CUDA out on the queue route: an exportable semaphore costs milliseconds.
+func (s *slot) openTimelines() (err error) {
+	d := s.ex.dev
+	if s.last = &s.byVulkan; s.ex.route == RouteQueue {
+		s.byVulkan.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted})
 		return err
 	}
-	t.cuda, err = d.importSemaphore(SemaphoreSource{Semaphore: t.vulkan.Handle()})
-	return err
+	for _, t := range []*timeline{&s.byVulkan, &s.byCUDA} {
+		if t.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted, Exportable: true}); err != nil {
+			return err
+		}
+		if t.cuda, err = d.importSemaphore(SemaphoreSource{Semaphore: t.vulkan.Handle()}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // closeInCUDA also waits for the streams that used it.

@@ -131,5 +131,5 @@ func (r *resource) newTexture(t *inQueue, field string, format vk.Format, create
 // It is 0 after Close.
 func (t *Texture) Handle() uint64 { return t.cuda.Handle() }
 
-// Close waits for the kernels that were given the texture, and frees it.
+// Close waits for the kernels that were given the texture, and frees it; but see [Kernel.Close].
 func (t *Texture) Close() error { return t.life.Close() }

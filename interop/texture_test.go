@@ -116,8 +116,8 @@ func (r *rig) agree(s sampling) {
 			return turn.Launch(cmd, Must(r.LoadKernel(PTX, "probe"))(r.t), cu.Grid1D(len(probes)), buffer, int32(len(probes)), texture, shape, f.Integer)
 		})
 	})
-	if shape == ViewType(vk.Shape1D, 1) {
-		Fails(r.t, refusal, interop.ErrNotSupported, "1D")
+	if shape == ViewType(vk.Shape1D, 1) || s.image.Linear {
+		Fails(r.t, refusal, interop.ErrNotSupported, "there are no")
 		return
 	}
 	OK(r.t, refusal)

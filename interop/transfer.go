@@ -55,7 +55,7 @@ func (j *job) slotOf(ctx context.Context, r Resource) (*slot, error) {
 		return s, err
 	}
 	ex := j.dev.newHandover()
-	ex.temporary = true
+	ex.temporary, ex.route = true, RouteQueue // which needs nothing of CUDA's
 	if err := ex.openOver(ctx, [][]Resource{{r}}, handoverSides); err != nil {
 		return nil, err
 	}
@@ -69,11 +69,11 @@ func (j *job) submitCopy(ctx context.Context, s *slot, record func(vk.CommandBuf
 	if err != nil {
 		return err
 	}
-	claimed, err := s.ex.claim(ctx, &stage{side: Vulkan, only: s})
+	turn, err := s.claimOutOfOrder(ctx)
 	if err != nil {
 		return err
 	}
-	d, turn := j.dev, VulkanTurn{claimed, j.dev.vulkan}
+	d := j.dev
 	defer turn.Abandon()
 	err = s.ex.whileOpen(func() error {
 		return errors.Join(

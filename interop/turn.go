@@ -138,9 +138,9 @@ func (t turn) leave(how ending) {
 	case endDropped:
 		s.pending.cutBack(s.pending.begun)
 	case endDeferred:
-		s.unsent = true
+		s.unsent = t.sequence
 	default:
-		s.submitted, s.last, s.unsent = t.value, &s.byVulkan, false
+		s.submitted, s.last, s.unsent = t.value, &s.byVulkan, 0
 		if t.stage.stream != nil {
 			s.cudaValues, s.last = append(s.cudaValues, t.value), &s.byCUDA
 		}
@@ -221,7 +221,7 @@ func (t turn) whileHeld(f func()) {
 // reused. For the zero turn it returns at once. Frames need no Wait: turns order themselves.
 //
 // If a CUDA turn's kernels are still waiting for a Vulkan turn to take them to the queue, Wait
-// submits them, as [Image.Read] would.
+// submits them. Like [Image.Read], it first waits for such a turn that is open: submit that before.
 func (t turn) Wait(ctx context.Context) error {
 	if t.slot == nil {
 		return nil
@@ -232,7 +232,7 @@ func (t turn) Wait(ctx context.Context) error {
 		ex.mu.Unlock()
 		return errs.New(ErrTurn, "interop: the turn has not ended, so it cannot finish")
 	}
-	if t.stage.defers && t.slot.unsent && t.value > t.slot.submitted {
+	if t.stage.defers && t.slot.unsent != 0 && t.value > t.slot.submitted {
 		ex.mu.Unlock()
 		return t.slot.flush(ctx)
 	}

@@ -65,7 +65,7 @@ func (t CUDATurn) Do(f func(stream *cu.Stream) error) error {
 // End hands the resources on. It does not wait for the GPU.
 //
 // On the queue route, the kernels go to the GPU with the frame's next Vulkan turn. Where there is
-// none, or the ring is [Latest], or they may write a resource in no hand-over, End submits them to
+// none, or the ring is [Latest], or they use a resource in no hand-over, End submits them to
 // the device's queue.
 func (t CUDATurn) End() error { return t.end(endPassed) }
 

@@ -1,4 +1,4 @@
-// Package vk is the Vulkan half of sharing with CUDA: exportable buffers, images and timeline
+// Package vk is the Vulkan half of sharing with CUDA: exportable and imported buffers and images,
 // semaphores, and the barriers, copies and submissions that move them. It uses no cgo and loads
 // the Vulkan loader on first use.
 //

@@ -75,7 +75,7 @@ func share(e *engine.Engine) error {
 	ctx := context.Background()
 	memory, ownBuffer, ownImage := allocate(e)
 	dev := engine.Must(interop.Adopt(interop.Host{Vulkan: e.Host}))
-	defer dev.Close() // before the engine frees what it lent
+	e.Defer(func() { engine.Check(dev.Close()) }) // before the engine frees what it lent
 
 	block := engine.Must(dev.ImportBlock(interop.BlockDesc{Memory: vulkango.MemoryHandle(memory), Size: blockSize}))
 	buffer := engine.Must(dev.ImportBuffer(ctx, bufferDesc, interop.BufferSource{Memory: block.At(bufferOffset), Buffer: vulkango.BufferHandle(ownBuffer)}))

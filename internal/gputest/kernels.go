@@ -38,25 +38,22 @@ func pause(microseconds standin.Arg) {
 	time.Sleep(time.Duration(microseconds.Int()) * time.Microsecond)
 }
 
+func pattern(args []standin.Arg) bool {
+	plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
+	rows := Pattern(width, height, uint32(args[3].Int()))
+	for y := range height {
+		if y == height/2 {
+			pause(args[4])
+		}
+		copy(plane.Bytes[y*plane.Pitch:], rows[4*width*y:][:4*width])
+	}
+	return true
+}
+
 var twins = map[string]standin.Kernel{
-	"pattern": func(args []standin.Arg) bool {
-		plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
-		rows := Pattern(width, height, uint32(args[3].Int()))
-		for y := range height {
-			if y == height/2 {
-				pause(args[4])
-			}
-			copy(plane.Bytes[y*plane.Pitch:], rows[4*width*y:][:4*width])
-		}
-		return true
-	},
+	"pattern": pattern,
 	"paint": func(args []standin.Arg) bool { // of shaders/bench.cu
-		plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
-		rows := Pattern(width, height, uint32(args[3].Int()))
-		for y := range height {
-			copy(plane.Row(y, 0), rows[4*width*y:][:4*width])
-		}
-		return true
+		return pattern(append(args, standin.Arg{Bytes: make([]byte, 4)}))
 	},
 	"increment": func(args []standin.Arg) bool {
 		words := args[0].Memory
