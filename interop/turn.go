@@ -238,5 +238,8 @@ func (t turn) Wait(ctx context.Context) error {
 	}
 	err := t.slot.await(ctx, min(t.value, t.slot.submitted), noReason)
 	ex.mu.Unlock()
+	if ex.route == RouteQueue { // where a crash is a lost device, which the wait itself reports
+		return cmp.Or(ex.dev.failed(), err)
+	}
 	return cmp.Or(ex.dev.confirm(), err)
 }
