@@ -14,7 +14,7 @@ import (
 	"github.com/vkcuda/vkcuda/internal/cuapi"
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/standin"
+	"github.com/vkcuda/vkcuda/internal/intercept"
 	"github.com/vkcuda/vkcuda/interop"
 )
 
@@ -58,8 +58,7 @@ func TestBenchTableWithABaseline(t *testing.T) {
 }
 
 func TestBenchNoticesWrongPixels(t *testing.T) {
-	gpu := []standin.GPU{standin.NVIDIA("Stand-in GPU", 1)}
-	standin.Install(t, standin.Config{Vulkan: gpu, CUDA: gpu, Kernels: map[string]standin.Kernel{"paint": func([]standin.Arg) bool { return true }}})
+	Spy(t).Override("cuLaunchKernel", func(intercept.Args, intercept.Func) uintptr { return 0 })
 	Fails(t, Err(vkcuda(t, briefly)), nil, "host", "texel")
 }
 
