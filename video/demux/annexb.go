@@ -1,0 +1,70 @@
+package demux
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const annexBStep = 40 * time.Millisecond
+
+type annexB struct {
+	units splitter
+	time  time.Duration
+}
+
+// isAnnexB accepts zeros alone too, as any number of them may lead the first start code.
+func isAnnexB(head []byte) bool {
+	rest := bytes.TrimLeft(head, "\x00")
+	return len(head)-len(rest) >= 2 && (len(rest) == 0 || rest[0] == 1)
+}
+
+func openAnnexB(in *input) (format, video.Codec, error) {
+	f := &annexB{}
+	s := &f.units
+	s.source = func() ([]byte, error) {
+		if err := in.more(); err != nil {
+			return nil, err
+		}
+		return in.take(bufferBytes), nil
+	}
+	for at := 0; s.codec == 0; {
+		if at = s.find(at, maxProbeBytes); at < 0 {
+			if s.err != nil && !errors.Is(s.err, io.EOF) {
+				return nil, 0, s.err
+			}
+			return nil, 0, unsupported("unknown format, or Annex B that is cut off or has no parameter set near its start")
+		}
+		at += len(startCode)
+		nal := s.head(at, parameterHeadBytes)
+		if len(nal) > 0 && nal[0]&0x80 != 0 { // MPEG-1, 2 and 4 use the bit that NAL units forbid
+			return nil, 0, errUnknownFormat
+		}
+		s.codec = codecOf(nal)
+	}
+	return f, s.codec, nil
+}
+
+// codecOf recognizes an H.264 sequence parameter set or an HEVC video parameter set.
+func codecOf(nal []byte) video.Codec {
+	switch {
+	case len(nal) < 6:
+	case string(nal[:2]) == "\x40\x01" && string(nal[4:6]) == "\xff\xff":
+		return video.HEVC
+	case h264.NALUType(nal[0]&31) == h264.NALUTypeSPS && nal[0]&0x60 != 0 && nal[2]&3 == 0: // two reserved bits
+		return video.H264
+	}
+	return 0
+}
+
+func (f *annexB) next() (video.Packet, error) {
+	unit, _, err := f.units.next()
+	p := video.Packet{Data: unit, Time: f.time}
+	f.time += annexBStep
+	return p, err
+}

@@ -1,0 +1,27 @@
+package demux
+
+import (
+	"io"
+
+	"github.com/vkcuda/vkcuda/internal/errs"
+)
+
+func invalid(format string, args ...any) error { return errs.Invalid("demux: "+format, args...) }
+
+func unsupported(format string, args ...any) error {
+	return errs.New(errs.ErrNotSupported, "demux: "+format, args...)
+}
+
+func cutOff(what string) error {
+	return invalid("the input is cut off in %s: %w", what, io.ErrUnexpectedEOF)
+}
+
+func tooLarge(what string, limit int) error {
+	return unsupported("%s is over the limit of %d MiB", what, limit>>20)
+}
+
+func otherCodec(name string) error {
+	return unsupported("the video codec %.40q is not supported in this format", name)
+}
+
+func noVideo(container string) error { return invalid("the %s input has no video track", container) }

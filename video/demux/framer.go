@@ -1,0 +1,147 @@
+package demux
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/bluenviron/mediacommon/v2/pkg/codecs/av1"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const (
+	longStartCode     = "\x00\x00\x00\x01"
+	temporalDelimiter = "\x12\x00"
+)
+
+// A framer turns a container's samples into what a decoder takes.
+type framer struct {
+	codec       video.Codec
+	lengthBytes int64           // of the size ahead of each NAL unit
+	headers     []byte          // parameter sets with start codes, or AV1's configuration OBUs
+	known       map[string]bool // the parameter sets in headers
+	stale       bool            // the stream has parameter sets of its own, which headers would undo
+	begun       bool
+	out         []byte
+}
+
+// newFramer takes the body of an avcC, hvcC or av1C box, which Matroska stores too.
+func newFramer(codec video.Codec, config []byte) (*framer, error) {
+	if len(config) > maxConfigBytes {
+		return nil, tooLarge("the codec configuration", maxConfigBytes)
+	}
+	f := &framer{codec: codec, known: map[string]bool{}}
+	c := &cursor{rest: config}
+	switch codec {
+	case video.H264:
+		c.skip(4)
+		f.lengthBytes = c.number(1)&3 + 1
+		f.addHeaders(c, c.number(1)&31)
+		f.addHeaders(c, c.number(1))
+	case video.HEVC:
+		c.skip(21)
+		f.lengthBytes = c.number(1)&3 + 1
+		for range c.number(1) {
+			c.skip(1)
+			f.addHeaders(c, c.number(2))
+		}
+	case video.AV1:
+		f.headers = config[min(4, len(config)):]
+	}
+	if c.short {
+		return nil, invalid("the %v configuration is missing or damaged", codec)
+	}
+	return f, nil
+}
+
+func (f *framer) addHeaders(c *cursor, count int64) {
+	for range count {
+		if nal := bytes.TrimRight(c.bytes(c.number(2)), "\x00"); len(nal) > 0 {
+			f.headers = append(append(f.headers, longStartCode...), nal...)
+			f.known[string(nal)] = true
+		}
+	}
+}
+
+// frame converts a sample. key is the container's word that decoding can start there.
+func (f *framer) frame(sample []byte, key bool) ([]byte, error) {
+	switch {
+	case len(sample) == 0 || f.codec == video.VP9:
+		return sample, nil
+	case f.codec == video.AV1:
+		return f.temporalUnit(sample), nil
+	}
+	return f.accessUnit(sample, key)
+}
+
+func (f *framer) accessUnit(sample []byte, key bool) ([]byte, error) {
+	f.out = f.out[:0]
+	headersAt, stale := 0, f.stale
+	for c := (cursor{rest: sample}); len(c.rest) > 0; {
+		nal := c.bytes(c.number(f.lengthBytes))
+		if c.short {
+			return nil, invalid("a NAL unit runs past the end of its sample")
+		}
+		if len(nal) == 0 {
+			continue
+		}
+		if len(f.out)+len(longStartCode)+len(nal) > video.MaxPacketBytes {
+			return nil, tooLarge("a packet", video.MaxPacketBytes)
+		}
+		first := len(f.out) == 0
+		f.out = append(append(f.out, longStartCode...), nal...)
+		switch role := roleOf(f.codec, nal[0]); {
+		case role == roleKeySlice:
+			key = true
+		case role == roleDelimiter && first: // it has to stay first
+			headersAt = len(f.out)
+		case role == roleParameters && !f.known[string(bytes.TrimRight(nal, "\x00"))]:
+			f.stale = true
+		}
+	}
+	if len(f.out) > 0 && (!f.begun || key && !stale) {
+		f.out = slices.Insert(f.out, headersAt, f.headers...)
+		f.begun = true
+	}
+	return f.out, nil
+}
+
+// temporalUnit restores the delimiter that MP4 and Matroska strip, and a missing first sequence header.
+func (f *framer) temporalUnit(sample []byte) []byte {
+	if len(sample) > 0 && obuType(sample[0]) == av1.OBUTypeTemporalDelimiter {
+		sample = afterOBU(sample)
+	}
+	f.out = append(f.out[:0], temporalDelimiter...)
+	if !f.begun && !hasSequenceHeader(sample) {
+		f.out = append(f.out, f.headers...)
+	}
+	f.begun = true
+	f.out = append(f.out, sample...)
+	return f.out
+}
+
+func obuType(header byte) av1.OBUType { return av1.OBUType(header >> 3 & 15) }
+
+func hasSequenceHeader(obus []byte) bool {
+	for ; len(obus) > 0; obus = afterOBU(obus) {
+		if obuType(obus[0]) == av1.OBUTypeSequenceHeader {
+			return true
+		}
+	}
+	return false
+}
+
+// afterOBU returns what follows the first OBU, which takes all the bytes if it states no size.
+func afterOBU(obus []byte) []byte {
+	const hasExtension, hasSize = 4, 2
+	c := cursor{rest: obus}
+	header := c.number(1)
+	c.numberIf(header&hasExtension != 0, 1, 0)
+	var size av1.LEB128
+	n, err := size.Unmarshal(c.rest)
+	if header&hasSize == 0 || err != nil {
+		return nil
+	}
+	c.skip(int64(n) + int64(size))
+	return c.rest
+}

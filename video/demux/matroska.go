@@ -1,0 +1,188 @@
+package demux
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/at-wat/ebml-go"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const (
+	idSegment        = 0x18538067
+	idInfo           = 0x1549a966
+	idTimestampScale = 0x2ad7b1
+	idTracks         = 0x1654ae6b
+	idCluster        = 0x1f43b675
+	idTimestamp      = 0xe7
+	idBlockGroup     = 0xa0
+	idBlock          = 0xa1
+	idSimpleBlock    = 0xa3
+
+	unknownSize    = -1
+	defaultScale   = int64(time.Millisecond)
+	anElement      = "a Matroska element"
+	maxVarintBytes = 8
+)
+
+// matroska reads elements as a flat sequence, entering those that matter, so it never has to find
+// where a cluster of unknown size ends. ebml.Unmarshal would allocate the sizes that elements claim.
+type matroska struct {
+	in      *input
+	claimed int64 // the input must reach this far
+	scale   int64 // nanoseconds a tick
+	cluster int64 // its time in ticks
+	track   *matroskaTrack
+	buf     []byte
+
+	frames [][]byte // what is left of the current block
+	key    bool
+	time   time.Duration
+}
+
+func openMatroska(in *input) (format, video.Codec, error) {
+	f := &matroska{in: in, scale: defaultScale}
+	for f.track == nil {
+		if err := f.element(); errors.Is(err, io.EOF) {
+			return nil, 0, cutOff("the Matroska headers")
+		} else if err != nil {
+			return nil, 0, err
+		}
+	}
+	return f, f.track.framer.codec, nil
+}
+
+func (f *matroska) next() (p video.Packet, err error) {
+	for len(f.frames) == 0 {
+		if err := f.element(); err != nil {
+			return p, err
+		}
+	}
+	frame := f.frames[0]
+	if len(f.track.stripped) > 0 {
+		frame = slices.Concat(f.track.stripped, frame)
+	}
+	p.Time = f.time
+	p.Data, err = f.track.framer.frame(frame, f.key)
+	f.frames, f.time = f.frames[1:], f.time+f.track.step
+	return p, err
+}
+
+// varint reads an EBML number, and also returns the marker bit that gave its length, or 0 if it has none.
+func varint(c *cursor) (value, marker int64) {
+	if len(c.rest) == 0 {
+		c.short = true
+		return 0, 0
+	}
+	n := int64(bits.LeadingZeros8(c.rest[0]) + 1)
+	if n > maxVarintBytes {
+		return 0, 0
+	}
+	marker = 1 << (7 * n)
+	return c.number(n) &^ marker, marker
+}
+
+func elementHeader(c *cursor) (id, size int64, ok bool) {
+	id, idMarker := varint(c)
+	size, sizeMarker := varint(c)
+	if size == sizeMarker-1 {
+		size = unknownSize
+	}
+	return id | idMarker, size, !c.short && idMarker != 0 && sizeMarker != 0
+}
+
+func (f *matroska) header() (id, size int64, err error) {
+	if err := f.in.more(); err != nil {
+		if f.in.pos < f.claimed {
+			err = f.in.stopped("a Matroska segment")
+		}
+		return 0, 0, err
+	}
+	head := f.in.peek(2 * maxVarintBytes)
+	c := cursor{rest: head}
+	id, size, ok := elementHeader(&c)
+	if c.short {
+		return 0, 0, f.in.stopped(anElement)
+	}
+	if !ok || size == unknownSize && id != idSegment && id != idCluster {
+		return 0, 0, invalid("the Matroska element at byte %d is damaged", f.in.pos)
+	}
+	f.in.take(int64(len(head) - len(c.rest)))
+	f.claimed = max(f.claimed, f.in.pos+size)
+	return id, size, nil
+}
+
+func (f *matroska) element() error {
+	id, size, err := f.header()
+	if err != nil {
+		return err
+	}
+	switch id {
+	case idSegment:
+		f.scale = defaultScale
+	case idInfo, idBlockGroup:
+	case idCluster:
+		if f.track == nil {
+			return unsupported("the Matroska input does not list its tracks before its data")
+		}
+	case idTimestampScale:
+		f.scale, err = f.number(size)
+	case idTimestamp:
+		f.cluster, err = f.number(size)
+	case idTracks:
+		err = f.tracks(size)
+	case idBlock, idSimpleBlock:
+		err = f.block(size)
+	default:
+		err = f.in.moveTo(f.in.pos+size, anElement)
+	}
+	return err
+}
+
+func (f *matroska) number(size int64) (v int64, err error) {
+	if size > 8 {
+		return 0, invalid("a Matroska number has %d bytes", size)
+	}
+	f.buf, err = f.in.read(f.buf, size, 8, anElement)
+	return (&cursor{rest: f.buf}).number(size), err
+}
+
+func (f *matroska) tracks(size int64) error {
+	body, err := f.in.read(nil, size, maxTracksBytes, "the Matroska track list")
+	if err != nil {
+		return err
+	}
+	track, err := chooseMatroskaTrack(body)
+	if err != nil {
+		return err
+	}
+	if f.track != nil && f.track.framer.codec != track.framer.codec {
+		return unsupported("the codec changes from %v to %v", f.track.framer.codec, track.framer.codec)
+	}
+	f.track = track
+	return nil
+}
+
+func (f *matroska) block(size int64) (err error) {
+	const what = "a Matroska block"
+	number, _ := varint(&cursor{rest: f.in.peek(int(min(size, maxVarintBytes)))})
+	if f.track == nil || number != f.track.number {
+		return f.in.moveTo(f.in.pos+size, what)
+	}
+	if f.buf, err = f.in.read(f.buf, size, video.MaxPacketBytes, what); err != nil {
+		return err
+	}
+	block, err := ebml.UnmarshalBlock(bytes.NewReader(f.buf), size)
+	if err != nil {
+		// Not wrapped: the cause can be io.EOF, which would pass for a clean end.
+		return invalid("%s is damaged: %s", what, err.Error())
+	}
+	f.frames, f.key = block.Data, block.Keyframe
+	f.time = time.Duration((f.cluster + int64(block.Timecode)) * f.scale)
+	return nil
+}

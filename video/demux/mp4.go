@@ -1,0 +1,193 @@
+package demux
+
+import (
+	"errors"
+	"io"
+	"math"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const (
+	toTheEnd = math.MaxInt64 // the end of a box that takes the rest of the file
+	anMP4Box = "an MP4 box"
+)
+
+// mp4 walks the top-level boxes and fetches the samples that they describe.
+type mp4 struct {
+	in      *input
+	nextBox int64
+	track   *mp4Track
+	samples sampleSource
+	framer  *framer // of the last sample
+	buf     []byte
+	moof    []byte
+}
+
+type sample struct {
+	offset, size int64
+	ticks        int64 // presentation time, before edits
+	description  int64 // counted from 1
+	key          bool
+}
+
+// A sampleSource decodes its table a sample at a time, so a claimed count costs nothing. It ends with io.EOF.
+type sampleSource interface {
+	next() (sample, error)
+}
+
+func isMP4(head []byte) bool {
+	switch string(head[min(4, len(head)):]) {
+	case "ftyp", "styp", "moov", "moof", "mdat", "free", "skip", "wide":
+		return true
+	}
+	return false
+}
+
+func openMP4(in *input) (format, video.Codec, error) {
+	f := &mp4{in: in}
+	for f.track == nil {
+		kind, err := f.enterBox()
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			err = cutOff("an MP4 file, before its index (moov)")
+		case err != nil:
+		case kind == "moof":
+			err = invalid("the MP4 fragment comes without its index (moov)")
+		case kind == "mdat" && in.seeker == nil && f.nextBox > in.pos:
+			err = unsupported("the MP4 index comes after the data and the input cannot seek: " +
+				"read it from a file, or rewrite it with ffmpeg -c copy -movflags faststart")
+		case kind == "moov":
+			err = f.readIndex()
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	return f, f.track.codec, nil
+}
+
+// enterBox reads the header of the next top-level box.
+func (f *mp4) enterBox() (string, error) {
+	start := f.nextBox
+	if start == toTheEnd {
+		return "", io.EOF
+	}
+	if err := f.in.moveTo(start, anMP4Box); err != nil {
+		return "", err
+	}
+	if err := f.in.more(); err != nil {
+		return "", err
+	}
+	head := f.in.peek(16)
+	c := cursor{rest: head}
+	kind, size := boxHeader(&c, toTheEnd-start)
+	if c.short {
+		return "", f.in.stopped(anMP4Box)
+	}
+	f.in.take(int64(len(head) - len(c.rest)))
+	if size < 0 || size > toTheEnd-f.in.pos {
+		return "", invalid("the MP4 box at byte %d has an impossible size", start)
+	}
+	f.nextBox = f.in.pos + size
+	return kind, nil
+}
+
+func (f *mp4) readIndex() error {
+	moov, err := f.in.read(nil, f.nextBox-f.in.pos, maxIndexBytes, "the MP4 index")
+	if err != nil {
+		return err
+	}
+	if f.track, err = chooseMP4Track(moov); err != nil {
+		return err
+	}
+	f.samples, err = newSampleTable(f.track)
+	return err
+}
+
+func (f *mp4) nextSample() (sample, error) {
+	for {
+		s, err := f.samples.next()
+		if !errors.Is(err, io.EOF) {
+			return s, err
+		}
+		if !f.track.fragmented {
+			return s, f.finish()
+		}
+		start := f.nextBox
+		kind, err := f.enterBox()
+		switch {
+		case err != nil:
+		case kind == "moov":
+			err = f.replaceIndex()
+		case kind == "moof":
+			f.moof, err = f.in.read(f.moof, f.nextBox-f.in.pos, maxIndexBytes, "an MP4 fragment header")
+			f.samples = newFragment(f.track, f.moof, start)
+		}
+		if err != nil {
+			return s, err
+		}
+	}
+}
+
+// replaceIndex follows a live stream that starts over.
+func (f *mp4) replaceIndex() error {
+	old := f.track.codec
+	if err := f.readIndex(); err != nil {
+		return err
+	}
+	if f.track.codec != old {
+		return unsupported("the codec changes from %v to %v", old, f.track.codec)
+	}
+	return nil
+}
+
+// finish checks that the data box is whole. What follows it does not matter, as cameras append trailers.
+func (f *mp4) finish() error {
+	if f.nextBox != toTheEnd && f.nextBox > f.in.pos {
+		if err := f.in.moveTo(f.nextBox, anMP4Box); err != nil {
+			return err
+		}
+	}
+	return io.EOF
+}
+
+func (f *mp4) next() (p video.Packet, err error) {
+	const what = "an MP4 sample"
+	s, err := f.nextSample()
+	if err != nil {
+		return p, err
+	}
+	if s.offset < 0 || s.description < 1 || s.description > int64(len(f.track.framers)) {
+		return p, invalid("%s has an impossible offset or description", what)
+	}
+	// Note the boxes on the way to the sample, since a pipe cannot come back to them.
+	for f.nextBox < s.offset {
+		if _, err = f.enterBox(); errors.Is(err, io.EOF) {
+			return p, cutOff(what)
+		} else if err != nil {
+			return p, err
+		}
+	}
+	if err = f.in.moveTo(s.offset, what); err != nil {
+		return p, err
+	}
+	if f.buf, err = f.in.read(f.buf, s.size, video.MaxPacketBytes, what); err != nil {
+		return p, err
+	}
+	if framer := f.track.framers[s.description-1]; framer != f.framer {
+		framer.begun, framer.stale, framer.out = false, false, f.takeOutput()
+		f.framer = framer
+	}
+	p.Time = f.track.delay + duration(s.ticks-f.track.firstTick, 1, f.track.timescale)
+	p.Data, err = f.framer.frame(f.buf, s.key)
+	return p, err
+}
+
+// takeOutput takes the last framer's buffer, so that a track holds only one.
+func (f *mp4) takeOutput() (out []byte) {
+	if f.framer != nil {
+		out, f.framer.out = f.framer.out, nil
+	}
+	return out
+}

@@ -1,0 +1,144 @@
+package demux
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const (
+	startCode = "\x00\x00\x01"
+	// How much of a NAL unit is enough to parse.
+	sliceHeadBytes     = 64
+	parameterHeadBytes = 64 << 10
+)
+
+// A splitter cuts a byte stream into access units, and keeps every byte.
+type splitter struct {
+	source func() ([]byte, error) // the next piece of the stream
+	codec  video.Codec
+	h264   h264Pictures
+	err    error // why source stopped
+	whole  bool  // source stopped, whatever err says, at the end of an access unit
+
+	buf     []byte // the current unit and what has been read past it
+	offset  int64  // of buf in the stream
+	scanned int    // start codes before this have been handled
+	prefix  int    // where the prefixes after the last slice start, or 0
+	picture bool   // the current unit has a slice
+	storage []byte // the array under buf, from its start
+}
+
+// fill reads more of the stream, and reports whether there may be more still.
+func (s *splitter) fill() bool {
+	if s.err != nil {
+		return false
+	}
+	if len(s.buf) > video.MaxPacketBytes+2*parameterHeadBytes {
+		s.err = tooLarge("an access unit", video.MaxPacketBytes)
+		return false
+	}
+	var piece []byte
+	piece, s.err = s.source()
+	if need := len(s.buf) + len(piece); need > cap(s.buf) {
+		if size := min(2*need, video.MaxPacketBytes+4*parameterHeadBytes); size > cap(s.storage) {
+			s.storage = make([]byte, 0, size)
+		}
+		s.buf = append(s.storage, s.buf...)
+	}
+	s.buf = append(s.buf, piece...)
+	return s.err == nil
+}
+
+// find returns the first start code at or after from, or -1 if the stream stops or buf reaches limit first.
+func (s *splitter) find(from, limit int) int {
+	for {
+		if i := bytes.Index(s.buf[from:min(limit, len(s.buf))], []byte(startCode)); i >= 0 {
+			return from + i
+		}
+		from = max(from, len(s.buf)-len(startCode)+1)
+		if len(s.buf) >= limit || !s.fill() {
+			return -1
+		}
+	}
+}
+
+// head returns up to n bytes of the NAL unit that starts at from.
+func (s *splitter) head(from, n int) []byte {
+	end := s.find(from, from+n)
+	if end < 0 {
+		end = min(from+n, len(s.buf))
+	}
+	return s.buf[from:end]
+}
+
+// next returns an access unit, valid until the next call, and its offset in the stream.
+func (s *splitter) next() ([]byte, int64, error) {
+	for {
+		at := s.find(s.scanned, 2*video.MaxPacketBytes)
+		if at < 0 {
+			return s.last()
+		}
+		s.scanned = at + len(startCode)
+		if at > 0 && s.buf[at-1] == 0 {
+			at-- // a four-byte start code
+		}
+		role, starts := s.inspect(s.scanned)
+		ends := starts && s.picture
+		if s.picture && s.prefix == 0 && (starts || role == rolePrefix || role == roleParameters) {
+			s.prefix = at
+		}
+		// Prefixes can also sit between the slices of a picture, so the next slice decides whose they are.
+		end, slice := s.prefix, role == roleSlice || role == roleKeySlice
+		if slice || ends {
+			s.prefix, s.picture = 0, slice
+		}
+		if ends {
+			return s.cut(end)
+		}
+	}
+}
+
+// inspect returns the role of the NAL unit at from, and whether it proves that a new access unit has begun.
+func (s *splitter) inspect(from int) (role, bool) {
+	nal := s.head(from, sliceHeadBytes)
+	if len(nal) == 0 {
+		return rolePrefix, false
+	}
+	role := roleOf(s.codec, nal[0])
+	slice := role == roleSlice || role == roleKeySlice
+	switch {
+	case slice && s.codec == video.HEVC:
+		const firstInPicture = 0x80
+		return role, len(nal) < 3 || hevcLayer(nal) == 0 && nal[2]&firstInPicture != 0
+	case slice:
+		return role, s.h264.starts(nal)
+	case role == roleParameters && s.codec == video.H264:
+		s.h264.learn(s.head(from, parameterHeadBytes))
+	}
+	return role, role == roleDelimiter
+}
+
+func (s *splitter) cut(end int) ([]byte, int64, error) {
+	unit, offset := s.buf[:end:end], s.offset
+	s.buf, s.offset, s.scanned = s.buf[end:], offset+int64(end), max(s.scanned-end, 0)
+	return unit, offset, nil
+}
+
+// last handles the bytes that remain when the source has stopped.
+func (s *splitter) last() ([]byte, int64, error) {
+	clean := errors.Is(s.err, io.EOF)
+	picture, prefix := s.picture, s.prefix
+	s.picture, s.prefix = false, 0
+	switch {
+	case picture && prefix > 0 && (clean || s.whole):
+		return s.cut(prefix)
+	case picture && (clean || s.whole):
+		return s.cut(len(s.buf))
+	case clean && len(s.buf) > 0:
+		return nil, 0, cutOff("the headers of a picture")
+	}
+	return nil, 0, s.err
+}

@@ -1,0 +1,231 @@
+package demux
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/bluenviron/mediacommon/v2/pkg/formats/mpegts"
+
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const (
+	tsPacketBytes   = 188
+	m2tsPacketBytes = 192
+	tsSync          = 0x47
+	tsClockRate     = 90000
+	pesFixedBytes   = 9
+	maxStamps       = 1024
+)
+
+// ts reads MPEG-TS. mediacommon's reader gathers a PES packet of any size, so it cannot bound memory.
+type ts struct {
+	in     *input
+	stride int
+	begun  bool // a transport packet has been read
+	pid    int
+	units  splitter
+
+	previous []byte // the last video packet, to spot a repeat
+	header   []byte // of the current PES packet
+	inPES    bool
+	missing  int   // bytes that a PES packet of stated length still lacks
+	complete bool  // the current PES packet seems to have ended
+	offset   int64 // bytes given to units
+
+	clock  mpegts.TimeDecoder
+	stamps []stamp
+	time   time.Duration
+}
+
+// A stamp is the time of the first access unit that starts at or after offset.
+type stamp struct {
+	offset int64
+	time   time.Duration
+}
+
+type tsPacket struct {
+	pid                      int
+	start, scrambled, padded bool
+	raw, payload             []byte
+}
+
+// tsStride returns the distance between sync bytes, or 0 if head is not MPEG-TS.
+func tsStride(head []byte) int {
+	for _, stride := range []int{tsPacketBytes, m2tsPacketBytes} {
+		for first := range stride {
+			at, syncs := first, 0
+			for ; at < len(head) && head[at] == tsSync; at += stride {
+				syncs++
+			}
+			// A capture may start inside a packet, which takes more evidence.
+			if at >= len(head) && (syncs >= 5 || syncs >= 2 && first == stride-tsPacketBytes) {
+				return stride
+			}
+		}
+	}
+	return 0
+}
+
+func openTS(in *input, stride int) (format, video.Codec, error) {
+	f := &ts{in: in, stride: stride}
+	f.units.source = f.payload
+	tables := tsTables{sections: map[int][]byte{}, pending: map[int64]int{}}
+	for tables.codec == 0 && !tables.exhausted() && in.pos < maxProbeBytes {
+		p, err := f.packet()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		tables.add(p)
+	}
+	switch {
+	case tables.codec != 0:
+		f.pid, f.units.codec = tables.pid, tables.codec
+		return f, tables.codec, nil
+	case tables.otherCodec != "":
+		return nil, 0, otherCodec(tables.otherCodec)
+	case !tables.mapped:
+		return nil, 0, invalid("the MPEG-TS input is cut off or has no program table near its start")
+	}
+	return nil, 0, noVideo("MPEG-TS")
+}
+
+// align moves to the next sync byte. Anywhere but where one is due, a second must confirm it.
+func (f *ts) align() error {
+	const what = "an MPEG-TS packet"
+	if err := f.in.more(); err != nil {
+		return err
+	}
+	if gap := f.stride - tsPacketBytes; f.begun {
+		if b := f.in.peek(gap + 1); len(b) > gap && b[gap] == tsSync {
+			f.in.take(int64(gap))
+			return nil
+		}
+	}
+	f.begun = true
+	for range maxProbeBytes {
+		b := f.in.peek(f.stride + 1)
+		if len(b) < tsPacketBytes {
+			return f.in.stopped(what)
+		}
+		if b[0] == tsSync && (len(b) <= f.stride || b[f.stride] == tsSync) {
+			return nil
+		}
+		f.in.take(1)
+	}
+	return invalid("the MPEG-TS input has lost its sync bytes")
+}
+
+func (f *ts) packet() (p tsPacket, err error) {
+	const damaged, unitStart, hasAdaptation, hasPayload = 0x8000, 0x4000, 0x20, 0x10
+	if err := f.align(); err != nil {
+		return p, err
+	}
+	if len(f.in.peek(tsPacketBytes)) < tsPacketBytes {
+		return p, f.in.stopped("an MPEG-TS packet")
+	}
+	p.raw = f.in.take(tsPacketBytes)
+	c := cursor{rest: p.raw[1:]}
+	id, control := c.number(2), c.number(1)
+	p.pid, p.start, p.scrambled = int(id&0x1fff), id&unitStart != 0, control&0xc0 != 0
+	if control&hasAdaptation != 0 {
+		field := c.bytes(c.number(1))
+		p.padded = len(field) == 0 || field[0] == 0 || bytes.HasSuffix(field, []byte{0xff, 0xff})
+	}
+	if control&hasPayload != 0 && id&damaged == 0 {
+		p.payload = c.rest
+	}
+	return p, nil
+}
+
+// payload returns the next piece of the video stream. It reads on over lost packets, as decoders recover.
+func (f *ts) payload() ([]byte, error) {
+	for {
+		p, err := f.packet()
+		if errors.Is(err, io.EOF) && f.missing > 0 {
+			return nil, cutOff("an MPEG-TS picture")
+		}
+		if err != nil {
+			f.units.whole = f.complete
+			return nil, err
+		}
+		if p.pid != f.pid || len(p.payload) == 0 || f.repeats(p) {
+			continue
+		}
+		if p.scrambled {
+			f.units.whole = f.complete
+			return nil, unsupported("the MPEG-TS video is encrypted")
+		}
+		if data := f.unwrap(p); len(data) > 0 {
+			f.offset += int64(len(data))
+			return data, nil
+		}
+	}
+}
+
+// repeats spots a packet sent twice: same header and counter, same payload.
+func (f *ts) repeats(p tsPacket) bool {
+	same := bytes.HasPrefix(f.previous, p.raw[:4]) && bytes.HasSuffix(f.previous, p.payload)
+	f.previous = append(f.previous[:0], p.raw...)
+	return same
+}
+
+// unwrap removes the PES header, which can span transport packets.
+func (f *ts) unwrap(p tsPacket) []byte {
+	if p.start {
+		f.header, f.inPES, f.missing = f.header[:0], true, 0
+	}
+	if !f.inPES {
+		return nil
+	}
+	data := p.payload
+	for len(data) > 0 && !f.hasHeader() {
+		f.header, data = append(f.header, data[0]), data[1:]
+		if f.hasHeader() {
+			f.readHeader()
+		}
+	}
+	if !f.inPES {
+		return nil
+	}
+	// Only the last transport packet of a PES packet has reason to be padded.
+	f.complete = f.missing == 0 && p.padded || f.missing == len(data) && len(data) > 0
+	f.missing = max(f.missing-len(data), 0)
+	return data
+}
+
+func (f *ts) hasHeader() bool {
+	return len(f.header) >= pesFixedBytes && len(f.header) == pesFixedBytes+int(f.header[8])
+}
+
+func (f *ts) readHeader() {
+	const hasPTS, uncounted = 0x80, 6
+	h := f.header
+	if f.inPES = bytes.HasPrefix(h, []byte(startCode)); !f.inPES {
+		return
+	}
+	f.missing = max(int(h[4])<<8+int(h[5])+uncounted-len(h), 0)
+	c := cursor{rest: h[pesFixedBytes:]}
+	pts := c.number(1)>>1&7<<30 | c.number(2)>>1<<15 | c.number(2)>>1
+	if h[7]&hasPTS != 0 && !c.short {
+		if len(f.stamps) == maxStamps {
+			f.stamps = f.stamps[:maxStamps-1]
+		}
+		f.stamps = append(f.stamps, stamp{f.offset, duration(f.clock.Decode(pts), 1, tsClockRate)})
+	}
+}
+
+func (f *ts) next() (video.Packet, error) {
+	unit, offset, err := f.units.next()
+	// A zero ahead of the start code may have ended the PES packet before.
+	offset += int64(max(bytes.Index(unit, []byte(startCode)), 0))
+	for len(f.stamps) > 0 && f.stamps[0].offset <= offset {
+		f.time, f.stamps = f.stamps[0].time, f.stamps[1:]
+	}
+	return video.Packet{Data: unit, Time: f.time}, err
+}
