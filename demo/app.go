@@ -33,7 +33,8 @@ type app struct {
 	scenes  []scene.Scene
 	current int
 	stage   *stage
-	shown   int // frames so far
+	wall    *wall // or nil
+	shown   int   // frames so far
 }
 
 func (a *app) say(format string, args ...any) { _, _ = fmt.Fprintf(a.out, format+"\n", args...) }
@@ -70,12 +71,21 @@ func (a *app) setUp() error {
 		}
 		a.onClose(func() { vulkan.DestroySurface(inst.handle, a.surface, nil) })
 		a.window = w
-		a.say("keys: 1, 2, 3 or Tab for the scene, R for the route, Space to pause, Esc to quit")
+		keys := "1, 2, 3 or Tab for the scene, R for the route"
+		if a.wall != nil {
+			keys = "E for the effect"
+		}
+		a.say("keys: %s, Space to pause, Esc to quit", keys)
 	}
 	return a.chooseHardware(inst)
 }
 
 func (a *app) loadScenes() (err error) {
+	if a.videos != nil {
+		a.scenes = []scene.Scene{scene.Video()}
+		a.wall, err = openWall(&a.scope, a.options)
+		return err
+	}
 	var shown *image.RGBA
 	if a.imagePath == "" {
 		shown = picture.Builtin()

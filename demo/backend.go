@@ -3,6 +3,8 @@ package main
 import (
 	"image"
 
+	"github.com/vulkan-go/vulkan"
+
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -19,12 +21,24 @@ type backend interface {
 type feed interface {
 	slots() []frameSlot
 	// begin makes the frame for a time, and records what must precede drawing from its slot.
-	begin(f *flight, seconds float64) (slot int, err error)
+	begin(f *flight, seconds float64) (content, error)
 	// submit ends the flight's recording and submits it.
 	submit(f *flight, to target) error
 }
 
-// A frameSlot has an image, in the layout for sampling, or vertices.
+// content is what to draw: a slot, or tiles, which take the slots from there on.
+type content struct {
+	slot  int
+	tiles []tile
+}
+
+// A tile is a video's frame. Its view is null before the first.
+type tile struct {
+	view vulkan.ImageView
+	size image.Point
+}
+
+// A frameSlot has an image, in the layout for sampling, or vertices, or is left empty for a tile.
 type frameSlot struct {
 	image    vk.ImageHandle
 	vertices vk.BufferHandle

@@ -46,13 +46,13 @@ type cpuFeed struct {
 
 func (c *cpuFeed) slots() []frameSlot { return []frameSlot{c.slot} }
 
-func (c *cpuFeed) begin(f *flight, seconds float64) (slot int, err error) {
+func (c *cpuFeed) begin(f *flight, seconds float64) (_ content, err error) {
 	d, staging := c.dev, c.staging[f.index]
 	c.scene.Reference(staging.Bytes(), c.size, seconds)
 	*c.copies++
 	from := vk.BufferOffset{Buffer: staging.Handle()}
 	if c.scene.Kind == scene.Mesh {
-		return 0, errors.Join(
+		return content{}, errors.Join(
 			d.Barrier(f.cmd, vk.Barrier{}),
 			d.CopyBuffer(f.cmd, vk.BufferOffset{Buffer: c.slot.vertices}, from, len(staging.Bytes())),
 			d.Barrier(f.cmd, vk.Barrier{}),
@@ -65,7 +65,7 @@ func (c *cpuFeed) begin(f *flight, seconds float64) (slot int, err error) {
 		err = errors.Join(err, d.CopyToImage(f.cmd, to, from))
 		from.Offset += 4 * size.X * size.Y
 	}
-	return 0, errors.Join(err, d.transition(f.cmd, c.slot.image, vk.LayoutTransferDst, vk.LayoutShaderReadOnly))
+	return content{}, errors.Join(err, d.transition(f.cmd, c.slot.image, vk.LayoutTransferDst, vk.LayoutShaderReadOnly))
 }
 
 func (c *cpuFeed) submit(f *flight, to target) error {

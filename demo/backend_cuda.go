@@ -64,21 +64,21 @@ func (c *cudaFeed) slots() []frameSlot {
 	return slots
 }
 
-func (c *cudaFeed) begin(f *flight, seconds float64) (slot int, err error) {
+func (c *cudaFeed) begin(f *flight, seconds float64) (_ content, err error) {
 	ctx := context.Background()
 	producing, err := c.ring.BeginCUDA(ctx)
 	if err != nil {
-		return 0, err
+		return content{}, err
 	}
 	defer producing.Abandon()
 	if err := c.launch(producing, c.size, seconds); err != nil {
-		return 0, err
+		return content{}, err
 	}
 	if err := producing.End(); err != nil {
-		return 0, err
+		return content{}, err
 	}
 	c.turn, err = c.ring.BeginVulkan(ctx, f.cmd)
-	return c.turn.Slot(), err
+	return content{slot: c.turn.Slot()}, err
 }
 
 func (c *cudaFeed) submit(f *flight, to target) error {

@@ -65,6 +65,10 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 		return a.doWithoutCUDA(err)
 	}
 	a.cleanups = append(a.cleanups, shared.Close)
+	if a.wall != nil {
+		a.hardware.backend = a.wall
+		return a.wall.start(&a.scope, shared, a.renderer)
+	}
 	a.hardware.backend = &cudaBackend{shared: shared, launchers: map[string]scene.Launcher{}}
 	if err := a.setRoute(a.route); err != nil {
 		return fmt.Errorf("-route %v: %w", a.route, err)
@@ -76,7 +80,7 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 func (a *app) setRoute(route interop.Route) error {
 	cuda, ok := a.hardware.backend.(*cudaBackend)
 	if !ok {
-		return errors.New("only the CUDA backend has routes")
+		return errors.New("only the scenes on CUDA have routes")
 	}
 	if err := a.renderer.Host().CanUseQueueRoute(); err != nil && route == interop.RouteQueue {
 		return err
@@ -86,6 +90,9 @@ func (a *app) setRoute(route interop.Route) error {
 }
 
 func (a *app) doWithoutCUDA(reason error) error {
+	if a.wall != nil {
+		return fmt.Errorf("video needs an NVIDIA GPU: %w", reason)
+	}
 	if a.options.backend == "cuda" {
 		return fmt.Errorf("-backend cuda: %w", reason)
 	}

@@ -75,6 +75,8 @@ func (a *app) handleEvents(c *clock) (quit bool, err error) {
 			if err := a.setRoute(interop.RouteStream + interop.RouteQueue - a.route); err != nil {
 				a.say("the route stays: %v", err)
 			}
+		case key == glfw.KeyE && a.wall != nil:
+			a.wall.effect.Store(!a.wall.effect.Load())
 		case key == glfw.KeyTab:
 			current = (current + 1) % len(a.scenes)
 		case number >= 0 && number < len(a.scenes):

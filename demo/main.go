@@ -1,7 +1,7 @@
 // Demo shows CUDA kernels writing into the memory that a Vulkan renderer draws from. The renderer
 // is written on vulkan-go and lends its device to package interop.
 //
-// Keys: 1, 2, 3 or Tab change the scene, Space pauses, Esc quits. Run it with -h for the flags.
+// Run it with -h for the flags.
 package main
 
 import (

@@ -19,11 +19,13 @@ type options struct {
 	size                          image.Point
 	route                         interop.Route
 	frames                        int
-	headless, validate            bool
+	videos                        []string
+	headless, validate, effect    bool
 }
 
 const (
 	maxWindowSide  = 16384
+	maxVideos      = 64
 	defaultOutPath = "vkcuda.png"
 )
 
@@ -53,6 +55,13 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 		return nil
 	})
 	flags.StringVar(&opts.imagePath, "image", "", "a PNG or JPEG `file` for the scene image")
+	flags.Func("video", "play a video `file`, or - for standard input; several make a wall", func(path string) error {
+		if opts.videos = append(opts.videos, path); len(opts.videos) > maxVideos {
+			return fmt.Errorf("a wall has up to %d videos", maxVideos)
+		}
+		return nil
+	})
+	flags.BoolVar(&opts.effect, "effect", false, "start the videos with their CUDA effect on")
 	flags.StringVar(&opts.outPath, "out", "", "save the last frame as a PNG `file`")
 	flags.StringVar(&opts.displayDevice, "display-device", "", "show frames on the Vulkan device whose name contains `text`, and ask no other")
 	flags.BoolVar(&opts.headless, "headless", false, "open no window; without -frames, draw one frame and save it")
@@ -60,8 +69,7 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
-	if flags.NArg() > 0 {
-		err := fmt.Errorf("unexpected argument %q; a picture is given with -image", flags.Arg(0))
+	if err := opts.check(flags.Args()); err != nil {
 		_, _ = fmt.Fprintln(diagnostics, err)
 		return opts, err
 	}
@@ -69,6 +77,20 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 		opts.scene = "image"
 	}
 	return opts, nil
+}
+
+func (opts options) check(arguments []string) error {
+	switch {
+	case len(arguments) > 0:
+		return fmt.Errorf("unexpected argument %q; a picture is given with -image, and a video with -video", arguments[0])
+	case opts.videos == nil && opts.effect:
+		return errors.New("-effect needs -video")
+	case opts.videos != nil && (opts.scene != "" || opts.imagePath != "" || opts.route == interop.RouteQueue):
+		return errors.New("-video is the only scene and runs on the stream route, so leave out -scene, -image and -route")
+	case opts.videos != nil && opts.backend == "cpu":
+		return errors.New("video needs an NVIDIA GPU, not -backend cpu")
+	}
+	return nil
 }
 
 func oneOf(target *string, choices ...string) func(string) error {

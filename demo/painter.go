@@ -2,6 +2,7 @@ package main
 
 import (
 	"image"
+	"math"
 	"unsafe"
 
 	"github.com/vulkan-go/vulkan"
@@ -22,6 +23,7 @@ type painter struct {
 	pipelines    []vulkan.Pipeline
 	framebuffers []vulkan.Framebuffer   // by target
 	sets         []vulkan.DescriptorSet // by slot
+	sampler      vulkan.Sampler
 	indices      *vk.Buffer
 }
 
@@ -33,7 +35,7 @@ func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []f
 		SType: vulkan.StructureTypeRenderPassCreateInfo, AttachmentCount: 1, SubpassCount: 1,
 		PAttachments: []vulkan.AttachmentDescription{{
 			Format: vulkan.Format(outputFormat), Samples: vulkan.SampleCount1Bit, InitialLayout: attachment, FinalLayout: attachment,
-			LoadOp: vulkan.AttachmentLoadOpDontCare, StencilLoadOp: vulkan.AttachmentLoadOpDontCare,
+			LoadOp: vulkan.AttachmentLoadOpClear, StencilLoadOp: vulkan.AttachmentLoadOpDontCare,
 		}},
 		PSubpasses: []vulkan.SubpassDescription{{ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: attachment}}}},
 	}, vulkan.CreateRenderPass, vulkan.DestroyRenderPass)
@@ -49,7 +51,7 @@ func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []f
 	}, vulkan.CreateDescriptorSetLayout, vulkan.DestroyDescriptorSetLayout)
 	p.layout = create(s, d, &vulkan.PipelineLayoutCreateInfo{
 		SType: vulkan.StructureTypePipelineLayoutCreateInfo, SetLayoutCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{setLayout},
-		PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: bothStages, Size: 4}},
+		PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: bothStages, Size: 16}},
 	}, vulkan.CreatePipelineLayout, vulkan.DestroyPipelineLayout)
 	for _, pass := range sc.Passes {
 		p.pipelines = append(p.pipelines, p.newPipeline(s, pass))
@@ -69,7 +71,7 @@ const bothStages = vulkan.ShaderStageFlags(vulkan.ShaderStageVertexBit | vulkan.
 
 func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
 	d, count := p.dev, uint32(len(p.slots))
-	sampler := create(s, d, &vulkan.SamplerCreateInfo{
+	p.sampler = create(s, d, &vulkan.SamplerCreateInfo{
 		SType: vulkan.StructureTypeSamplerCreateInfo, MagFilter: vulkan.FilterLinear, MinFilter: vulkan.FilterLinear, MaxLod: vulkan.LodClampNone,
 		AddressModeU: vulkan.SamplerAddressModeClampToEdge, AddressModeV: vulkan.SamplerAddressModeClampToEdge,
 	}, vulkan.CreateSampler, vulkan.DestroySampler)
@@ -83,29 +85,46 @@ func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
 	defer info.Free()
 	for _, slot := range p.slots {
 		var set vulkan.DescriptorSet
-		view := d.newView(s, slot.image, frameFormat, p.scene.Levels(p.size))
+		var view vulkan.ImageView
+		if slot.image != 0 {
+			view = d.newView(s, slot.image, frameFormat, p.scene.Levels(p.size))
+		}
 		if s.err != nil {
 			return
 		}
 		if s.err = check("vkAllocateDescriptorSets", vulkan.AllocateDescriptorSets(d.handle, &info, &set)); s.err != nil {
 			return
 		}
-		vulkan.UpdateDescriptorSets(d.handle, 1, []vulkan.WriteDescriptorSet{{
-			SType: vulkan.StructureTypeWriteDescriptorSet, DstSet: set, DescriptorCount: 1, DescriptorType: vulkan.DescriptorTypeCombinedImageSampler,
-			PImageInfo: []vulkan.DescriptorImageInfo{{Sampler: sampler, ImageView: view, ImageLayout: vulkan.ImageLayoutShaderReadOnlyOptimal}},
-		}}, 0, nil)
-		p.sets = append(p.sets, set)
+		if p.sets = append(p.sets, set); slot.image != 0 {
+			p.describe(set, view)
+		}
 	}
 }
 
+func (p *painter) describe(set vulkan.DescriptorSet, view vulkan.ImageView) {
+	defer pauseGC()()
+	writes := []vulkan.WriteDescriptorSet{{
+		SType: vulkan.StructureTypeWriteDescriptorSet, DstSet: set, DescriptorCount: 1, DescriptorType: vulkan.DescriptorTypeCombinedImageSampler,
+		PImageInfo: []vulkan.DescriptorImageInfo{{Sampler: p.sampler, ImageView: view, ImageLayout: vulkan.ImageLayoutShaderReadOnlyOptimal}},
+	}}
+	defer writes[0].Free()
+	vulkan.UpdateDescriptorSets(p.dev.handle, 1, writes, 0, nil)
+}
+
 // record draws into a target that is in the layout of a colour attachment.
-func (p *painter) record(cmd vulkan.CommandBuffer, slot int, to target) {
+func (p *painter) record(cmd vulkan.CommandBuffer, shown content, to target) {
+	slot := shown.slot
 	begin := vulkan.RenderPassBeginInfo{
 		SType: vulkan.StructureTypeRenderPassBeginInfo, RenderPass: p.pass, Framebuffer: p.framebuffers[to.index],
-		RenderArea: vulkan.Rect2D{Extent: extent(p.size)},
+		RenderArea: vulkan.Rect2D{Extent: extent(p.size)}, ClearValueCount: 1, PClearValues: []vulkan.ClearValue{vulkan.NewClearValue([]float32{0, 0, 0, 1})},
 	}
 	defer begin.Free()
 	vulkan.CmdBeginRenderPass(cmd, &begin, vulkan.SubpassContentsInline)
+	defer vulkan.CmdEndRenderPass(cmd)
+	if p.scene.Kind == scene.Tiles {
+		p.recordTiles(cmd, shown)
+		return
+	}
 	aspect := float32(p.size.X) / float32(p.size.Y)
 	vulkan.CmdPushConstants(cmd, p.layout, bothStages, 0, 4, unsafe.Pointer(&aspect))
 	if p.sets != nil {
@@ -121,5 +140,23 @@ func (p *painter) record(cmd vulkan.CommandBuffer, slot int, to target) {
 		vulkan.CmdBindIndexBuffer(cmd, vulkango.Buffer(p.indices.Handle()), 0, vulkan.IndexTypeUint32)
 		vulkan.CmdDrawIndexed(cmd, uint32(len(p.indices.Bytes())/4), 1, 0, 0, 0)
 	}
-	vulkan.CmdEndRenderPass(cmd)
+}
+
+// recordTiles fits each tile into a cell of a grid that is as near square as can be.
+func (p *painter) recordTiles(cmd vulkan.CommandBuffer, shown content) {
+	columns := int(math.Ceil(math.Sqrt(float64(len(shown.tiles)))))
+	rows := (len(shown.tiles) + columns - 1) / columns
+	vulkan.CmdBindPipeline(cmd, vulkan.PipelineBindPointGraphics, p.pipelines[0])
+	for i, t := range shown.tiles {
+		if t.view == vulkan.NullImageView {
+			continue
+		}
+		width, height := float32(t.size.X)/float32(p.size.X), float32(t.size.Y)/float32(p.size.Y)
+		scale := 1 / max(width*float32(columns), height*float32(rows))
+		place := [...]float32{(float32(i%columns) + 0.5) / float32(columns), (float32(i/columns) + 0.5) / float32(rows), width * scale, height * scale}
+		p.describe(p.sets[shown.slot+i], t.view)
+		vulkan.CmdBindDescriptorSets(cmd, vulkan.PipelineBindPointGraphics, p.layout, 0, 1, p.sets[shown.slot+i:], 0, nil)
+		vulkan.CmdPushConstants(cmd, p.layout, bothStages, 0, 16, unsafe.Pointer(&place))
+		vulkan.CmdDraw(cmd, 4, 1, 0, 0)
+	}
 }

@@ -114,7 +114,7 @@ func (st *stage) submit(f *flight, to target, seconds float64, readBack bool) er
 	if err := f.begin(); err != nil {
 		return err
 	}
-	slot, err := st.feed.begin(f, seconds)
+	shown, err := st.feed.begin(f, seconds)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (st *stage) submit(f *flight, to target, seconds float64, readBack bool) er
 		layout = next
 	}
 	changeLayout(vk.LayoutColorAttachment)
-	st.painter.record(f.commands, slot, to)
+	st.painter.record(f.commands, shown, to)
 	if readBack {
 		changeLayout(vk.LayoutTransferSrc)
 		level := vk.ImageLevel{Image: to.image, Layout: layout, Width: st.size.X, Height: st.size.Y}

@@ -35,6 +35,9 @@ func (d *Device) BorrowStream(handle uintptr) (*Stream, error) {
 	return d.wrapStream(d.life, stream), nil
 }
 
+// CUDA returns the stream itself, for work outside any turn. Do not close it.
+func (s *Stream) CUDA() *cu.Stream { return s.cuda }
+
 // Begin is the source's BeginCUDA for a turn on this stream. All that is queued on the stream
 // until the turn ends is part of it, whoever queues it.
 func (s *Stream) Begin(ctx context.Context, from Source) (CUDATurn, error) {

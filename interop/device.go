@@ -61,6 +61,7 @@ type Device struct {
 	mu        sync.Mutex // also guards each resource's place in a hand-over
 	exchanges map[*exchange]struct{}
 	failure   error
+	owned     []*io.Closer
 
 	// launching is held for reading from a launch's check of its arguments until it is queued.
 	launching sync.RWMutex
@@ -182,8 +183,8 @@ func (d *Device) Close() error {
 	for _, ex := range d.allExchanges() {
 		ex.shutForClose()
 	}
+	err := d.closeOwned()
 	// A submission in progress may use kernels and resources that are newer, and so would close first.
-	var err error
 	for _, ex := range d.allExchanges() {
 		err = errors.Join(err, ex.life.Close())
 	}

@@ -7,6 +7,8 @@ type order interface {
 	// taken is told that the stage's turn has begun, and passed that it has ended with a frame.
 	taken(st *stage, s *slot)
 	passed(st *stage, s *slot)
+	// last returns the sequence number of the last frame that a stage passed on.
+	last(stage int) uint64
 }
 
 type offer struct {
@@ -32,6 +34,7 @@ func (anyOrder) offer(ex *exchange, _ *stage) (offer, error) {
 
 func (anyOrder) taken(*stage, *slot)  {}
 func (anyOrder) passed(*stage, *slot) {}
+func (anyOrder) last(int) uint64      { return 0 }
 
 // inOrder sends every frame through every stage.
 type inOrder struct {
@@ -63,12 +66,14 @@ func (o *inOrder) offer(ex *exchange, st *stage) (offer, error) {
 
 func (o *inOrder) taken(*stage, *slot)       {}
 func (o *inOrder) passed(st *stage, _ *slot) { o.done[st.index]++ }
+func (o *inOrder) last(stage int) uint64     { return o.done[stage] }
 
 // latest gives the consumer the newest frame that the GPU has finished, and the producer a slot
 // that holds an older one.
 type latest struct {
 	frames   []frame // what each slot holds
 	produced uint64
+	consumed uint64
 	front    uint64 // the sequence number of the newest finished frame
 }
 
@@ -138,5 +143,9 @@ func (o *latest) passed(st *stage, s *slot) {
 	if st.index == 0 {
 		o.produced++
 		o.frames[s.index] = frame{o.produced, s.submitted}
+	} else {
+		o.consumed = o.frames[s.index].sequence
 	}
 }
+
+func (o *latest) last(stage int) uint64 { return [...]uint64{o.produced, o.consumed}[stage] }

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"flag"
-	"fmt"
-	"os"
-	"runtime"
 	"testing"
 	"time"
 
@@ -89,21 +86,6 @@ func (s *soak) run(frames int, skew uint32) (seen, wrong int) {
 	return int(binary.LittleEndian.Uint32(counts)), int(binary.LittleEndian.Uint32(counts[4:]))
 }
 
-// usage is in bytes, but for files and allocations.
-type usage struct{ resident, gpuFree, files, allocations int }
-
-func (s *soak) usage() (u usage) {
-	var (
-		pages, resident int
-		stats           runtime.MemStats
-	)
-	Must(fmt.Sscan(string(Must(os.ReadFile("/proc/self/statm"))(s.t)), &pages, &resident))(s.t)
-	free, _, err := s.CUDA().MemoryInfo()
-	OK(s.t, err)
-	runtime.ReadMemStats(&stats)
-	return usage{resident * os.Getpagesize(), free, OpenFiles(s.t), int(stats.Mallocs)}
-}
-
 func TestSoak(t *testing.T) {
 	for route, full := range map[interop.Route]int{interop.RouteQueue: 1_000_000, interop.RouteStream: 200_000} {
 		t.Run(route.String(), func(t *testing.T) {
@@ -114,16 +96,16 @@ func TestSoak(t *testing.T) {
 			}
 			s := newSoak(rigOn(t, Must(interop.Open(options))(t)), route)
 			s.run(frames/20, 0)
-			before, start := s.usage(), time.Now()
+			before, start := UsageOf(t, s.CUDA()), time.Now()
 			seen, wrong := s.run(frames, 0)
-			after := s.usage()
+			after := UsageOf(t, s.CUDA())
 			t.Logf("%d frames in %v, %d texels wrong; before %+v, after %+v", frames, time.Since(start), wrong, before, after)
 			const slack = 4 << 20
-			if seen != int(s.frame) || wrong != 0 || after.files != before.files || after.gpuFree < before.gpuFree-slack {
+			if seen != int(s.frame) || wrong != 0 || after.Files != before.Files || after.GPUFree < before.GPUFree-slack {
 				t.Errorf("the shader saw %d of %d frames, or something was wrong or grew", seen, s.frame)
 			}
 			// The validation layer and the stand-in have memory of their own.
-			if *fullSoak && (after.resident > before.resident+slack || after.allocations-before.allocations > frames/100) {
+			if *fullSoak && (after.Resident > before.Resident+slack || after.Allocations-before.Allocations > frames/100) {
 				t.Error("host memory grew, or frames allocate")
 			}
 			if _, wrong := s.run(1, 1); wrong == 0 {

@@ -33,6 +33,17 @@ func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Vul
 	return beginVulkan(ctx, s, nil, cmd)
 }
 
+// Passed returns the sequence number of the last frame that the stage has passed on, or 0. A frame
+// is waiting for a stage while the one before has passed a later one.
+func (s Stage) Passed() uint64 {
+	if s.ex == nil || element(s.ex.stages, s.index) == nil {
+		return 0
+	}
+	s.ex.mu.Lock()
+	defer s.ex.mu.Unlock()
+	return s.ex.order.last(s.index)
+}
+
 func (s Stage) next(side Side) (*exchange, *stage, error) {
 	if s.ex != nil {
 		if st := element(s.ex.stages, s.index); st != nil && st.side == side {

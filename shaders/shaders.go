@@ -1,4 +1,4 @@
-// Package shaders holds the kernels and shaders of the demo and the examples. The PTX and SPIR-V
+// Package shaders holds the kernels and shaders of package video, the demo and the examples. The PTX and SPIR-V
 // are committed beside their sources, so building needs no CUDA toolkit or Vulkan SDK.
 package shaders
 
@@ -15,3 +15,8 @@ var Hello []byte
 //
 //go:embed *.ptx *.spv
 var Files embed.FS
+
+// Video is the PTX of video.cu.
+//
+//go:embed video.ptx
+var Video []byte

@@ -22,6 +22,9 @@ func (c Codec) String() string {
 	return cmp.Or(map[Codec]string{H264: "H.264", HEVC: "HEVC", VP9: "VP9", AV1: "AV1"}[c], fmt.Sprintf("Codec(%d)", int(c)))
 }
 
+// reorders reports whether pictures can come in another order than they are shown in.
+func (c Codec) reorders() bool { return c == H264 || c == HEVC }
+
 // MaxPacketBytes limits a packet.
 const MaxPacketBytes = 64 << 20
 

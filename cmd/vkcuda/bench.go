@@ -18,10 +18,10 @@ import (
 )
 
 type benchOptions struct {
-	sizes          []image.Point
-	rounds, frames int
-	baseline       string
-	json           bool
+	sizes           []image.Point
+	rounds, frames  int
+	baseline, video string
+	json            bool
 }
 
 // maxSide is what the pattern's 12 bits for x can count.
@@ -33,6 +33,7 @@ func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
 	flags.SetOutput(diagnostics)
 	flags.BoolVar(&opts.json, "json", false, "print JSON, not a table")
 	flags.StringVar(&opts.baseline, "baseline", "", "also run this `program`, built from bench/baseline.c, and compare")
+	flags.StringVar(&opts.video, "video", "", "also measure decoding this `file`, alone and into Vulkan")
 	flags.Func("size", "a size to measure, as `WxH`; may be repeated (default 1920x1080 and 3840x2160)", func(text string) error {
 		across, down, _ := strings.Cut(strings.ToLower(text), "x")
 		width, widthErr := strconv.Atoi(across)
@@ -74,6 +75,12 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 	if err != nil {
 		return err
 	}
+	var clip bench.Clip
+	if opts.video != "" {
+		if clip, err = bench.ReadClip(opts.video, opts.frames); err != nil {
+			return fmt.Errorf("-video %s: %w", opts.video, err)
+		}
+	}
 	dev, err := interop.Open(interop.Options{})
 	if err != nil {
 		return err
@@ -103,6 +110,13 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 		}
 		if err != nil {
 			return err
+		}
+		results = append(results, more...)
+	}
+	if opts.video != "" {
+		more, err := bench.RunVideo(ctx, dev, clip, bench.Plan{Rounds: opts.rounds, Frames: opts.frames})
+		if err != nil {
+			return fmt.Errorf("-video %s: %w", opts.video, err)
 		}
 		results = append(results, more...)
 	}

@@ -1,6 +1,7 @@
-// Command vkcuda measures Vulkan-CUDA sharing on this machine.
+// Command vkcuda measures Vulkan-CUDA sharing on this machine, and decodes video through it.
 //
-//	vkcuda bench [-json] [-size WxH]... [-rounds N] [-frames N] [-baseline PROGRAM]
+//	vkcuda bench [-json] [-size WxH]... [-rounds N] [-frames N] [-baseline PROGRAM] [-video FILE]
+//	vkcuda decode FILE -o OUT
 package main
 
 import (
@@ -16,6 +17,7 @@ import (
 const usage = `usage: vkcuda COMMAND [FLAG...]
 
   bench   what a frame costs by each method
+  decode  a video file to planar YUV, through the GPU's decoder and Vulkan
 
 vkcuda COMMAND -h lists a command's flags.`
 
@@ -24,6 +26,7 @@ var errUsage = errors.New("wrong usage")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // so that a second Ctrl-C kills
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	switch {
@@ -40,6 +43,8 @@ func run(ctx context.Context, args []string, out, diagnostics io.Writer) error {
 	switch command := append(args, "")[0]; command {
 	case "bench":
 		return runBench(ctx, args[1:], out, diagnostics)
+	case "decode":
+		return runDecode(ctx, args[1:], out, diagnostics)
 	case "help", "-h", "-help", "--help":
 		_, err := fmt.Fprintln(out, usage)
 		return err

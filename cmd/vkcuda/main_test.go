@@ -9,12 +9,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/vkcuda/vkcuda/internal/bench"
 	"github.com/vkcuda/vkcuda/internal/cuapi"
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	. "github.com/vkcuda/vkcuda/internal/gputest"
 	"github.com/vkcuda/vkcuda/internal/intercept"
+	"github.com/vkcuda/vkcuda/internal/testvideo"
 	"github.com/vkcuda/vkcuda/interop"
 )
 
@@ -62,9 +65,30 @@ func TestBenchNoticesWrongPixels(t *testing.T) {
 	Fails(t, Err(vkcuda(t, briefly)), nil, "host", "texel")
 }
 
+func TestBenchVideo(t *testing.T) {
+	spy, clip := Spy(t), writeFile(t, "clip.h264", testvideo.Stream(48, 16, 0, 7))
+	table := Must(vkcuda(t, briefly+" -video "+clip))(t)
+	if rows := regexp.MustCompile(`(?m)^ +48x16 +(decode|video)-[18] +[\d.]+ +\d+ +[\d.]+%$`).FindAllString(table, -1); len(rows) != 4 {
+		t.Errorf("the table is\n%s", table)
+	}
+	// The kernels stop after those that make the frame to compare with.
+	var launches atomic.Int32
+	spy.Override("cuLaunchKernel", func(a intercept.Args, next intercept.Func) uintptr {
+		if launches.Add(1) > 10 {
+			return 0
+		}
+		return next(a)
+	})
+	dev := Must(interop.Open(interop.Options{}))(t)
+	defer dev.Close()
+	Fails(t, Err(bench.RunVideo(t.Context(), dev, Must(bench.ReadClip(clip, 10))(t), bench.Plan{Rounds: 1, Frames: 10})), nil, "video-1", "wrong texel")
+	Fails(t, Err(vkcuda(t, briefly+" -video absent.mp4")), os.ErrNotExist, "-video")
+}
+
 func TestWrongUsage(t *testing.T) {
 	for args, word := range map[string]string{
 		"": "usage", "bunch": `"bunch"`, "bench -size 6x4": "multiple of 4", "bench -size 8192x4": "4096", "bench -frames 0": "whole number", "bench 4k": `"4k"`,
+		"decode": "FILE -o OUT", "decode a.mp4": "FILE -o OUT", "decode a b -o c": "FILE -o OUT",
 	} {
 		output, err := vkcuda(t, args)
 		if Fails(t, err, errUsage); !strings.Contains(output, word) {

@@ -22,6 +22,8 @@ type Result struct {
 	// Latency is from the start of a lone frame until the host knows it finished.
 	Latency    float64 `json:"latency_us,omitempty"`
 	LatencyP99 float64 `json:"latency_p99_us,omitempty"`
+	// Streams is how many videos a video row decodes at once. Its times are for one frame of any.
+	Streams int `json:"streams,omitempty"`
 	// InC is PerFrame for the baseline, if that was run.
 	InC float64 `json:"c_us_per_frame,omitempty"`
 }
@@ -77,6 +79,10 @@ type trial struct {
 // Run measures every method that the devices have. The methods take
 // turns round by round, so that a drift in the GPU's speed touches all alike.
 func Run(ctx context.Context, devices Devices, plan Plan) ([]Result, error) {
+	return measure(ctx, methods, devices, plan)
+}
+
+func measure(ctx context.Context, methods []method, devices Devices, plan Plan) ([]Result, error) {
 	var trials []*trial
 	for _, m := range methods {
 		dev := m.device(devices)
@@ -129,7 +135,7 @@ func (t *trial) time(frames int) (microseconds float64, err error) {
 
 func (t *trial) finish(plan Plan) (Result, error) {
 	result := Result{Name: t.name, Width: plan.Width, Height: plan.Height, PerFrame: quantile(t.times, 0.5), AllocsPerFrame: quantile(t.allocs, 0.5)}
-	if err := t.rig.checkLastFrame(); err != nil || !t.latency {
+	if err := t.rig.check(); err != nil || !t.latency {
 		return result, err
 	}
 	latencies := make([]float64, 3*plan.Frames)
@@ -140,7 +146,7 @@ func (t *trial) finish(plan Plan) (Result, error) {
 		}
 	}
 	result.Latency, result.LatencyP99 = quantile(latencies, 0.5), quantile(latencies, 0.99)
-	return result, t.rig.checkLastFrame()
+	return result, t.rig.check()
 }
 
 func quantile(values []float64, q float64) float64 {

@@ -25,6 +25,7 @@ type rig struct {
 	width, height int
 	frame         uint32 // the number of the last
 	owned         []io.Closer
+	check         func() error // that the last frame is right
 
 	consumer *compute.Program
 	result   *vk.Image
@@ -38,7 +39,7 @@ const format = vk.FormatR8G8B8A8Unorm
 func newRig(ctx context.Context, dev *interop.Device, width, height int) *rig {
 	r := &rig{Scope: compute.NewScope(dev.Vulkan().Host()), ctx: ctx, dev: dev, vulkan: dev.Vulkan(), width: width, height: height}
 	r.done = own(r, func() (*vk.Timeline, error) { return r.vulkan.NewTimeline(vk.TimelineDesc{}) })
-	r.result = r.plainImage()
+	r.result, r.check = r.plainImage(), r.checkPattern
 	return r
 }
 
@@ -145,21 +146,30 @@ func (r *rig) consume(cmd vk.CommandBufferHandle, frame int) {
 	r.consumer.Dispatch(cmd, frame, (r.width+31)/32, (r.height+7)/8)
 }
 
-// checkLastFrame compares every texel that the shader wrote with what the kernel should have.
-func (r *rig) checkLastFrame() error {
+// lastFrame returns what the shader wrote, unless Err is set.
+func (r *rig) lastFrame() []byte {
 	rows := r.hostBuffer()
 	r.once(func(cmd vk.CommandBufferHandle) error {
 		return r.vulkan.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle()}, r.level(r.result))
 	})
 	if r.Err != nil {
+		return nil
+	}
+	defer rows.Close()
+	return slices.Clone(rows.Bytes())
+}
+
+// checkPattern compares every texel that the shader wrote with what the kernel should have.
+func (r *rig) checkPattern() error {
+	texels := r.lastFrame()
+	if r.Err != nil {
 		return r.Err
 	}
-	texels := rows.Bytes()
 	for i := range r.width * r.height {
 		x, y := uint32(i%r.width), uint32(i/r.width)
 		if got, want := binary.LittleEndian.Uint32(texels[4*i:]), x|y<<12|r.frame<<24; got != want {
 			return fmt.Errorf("in frame %d, texel %d,%d is %#08x, not %#08x", r.frame, x, y, got, want)
 		}
 	}
-	return rows.Close()
+	return nil
 }

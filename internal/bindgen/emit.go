@@ -62,8 +62,8 @@ func TestLayoutMatchesC(t *testing.T) {
 func (e *emitter) constants() {
 	e.printf("const (\n")
 	for _, name := range e.list.constants {
-		e.printf("%s = %d\n", name, e.header.constant(name))
-		e.check(name, name)
+		e.printf("%s = %d\n", exported(name), e.header.constant(name))
+		e.check(name, exported(name))
 	}
 	e.printf(")\n\n")
 }

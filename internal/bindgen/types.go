@@ -87,6 +87,10 @@ func (s *typeSet) record(t *dwarf.StructType, at place) string {
 	s.check("_Alignof("+at.cType+")", "unsafe.Alignof("+name+"{})")
 	var fields, methods string
 	for _, field := range t.Field {
+		if field.Name == "" || field.BitSize != 0 {
+			fields += s.unaddressable(field)
+			continue
+		}
 		fieldName, member := exported(field.Name), fmt.Sprintf("((%s *)0)->%s", at.cType, field.Name)
 		fieldType := s.goType(field.Type, place{name + "_" + field.Name, "typeof(" + member + ")"})
 		s.check("sizeof("+member+")", "unsafe.Sizeof(*new("+fieldType+"))")
@@ -103,6 +107,19 @@ func (s *typeSet) record(t *dwarf.StructType, at place) string {
 	}
 	s.declarations[name] = fmt.Sprintf("type %s struct {\n_ structs.HostLayout\n%s}\n%s\n", name, fields, methods)
 	return name
+}
+
+// unaddressable declares a member that C cannot take the offset of: an anonymous one as padding, and
+// bit-fields as one integer for each unit. The offsets of the members after it still check its size.
+func (s *typeSet) unaddressable(field *dwarf.StructField) string {
+	size := field.Type.Size()
+	switch align := alignment(field.Type); {
+	case field.Name == "":
+		return fmt.Sprintf("_ [%d]uint%d\n", size/align, 8*align)
+	case field.DataBitOffset%(8*size) == 0:
+		return fmt.Sprintf("BitsFrom_%s uint%d\n", field.Name, 8*size)
+	}
+	return ""
 }
 
 func alignment(typ dwarf.Type) int64 {

@@ -52,6 +52,7 @@ func pattern(args []standin.Arg) bool {
 
 var twins = map[string]standin.Kernel{
 	"pattern": pattern,
+	"to_rgba": toRGBA,
 	"paint": func(args []standin.Arg) bool { // of shaders/bench.cu
 		return pattern(append(args, standin.Arg{Bytes: make([]byte, 4)}))
 	},

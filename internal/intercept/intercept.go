@@ -15,6 +15,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/nvdecapi"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
@@ -52,7 +53,7 @@ var (
 	callbacks sync.Map // by name, as a process can make only so many
 )
 
-// Install intercepts both drivers until the test ends, and then fails it if a handle has leaked.
+// Install intercepts the drivers until the test ends, and then fails it if a handle has leaked.
 // driver may be nil. Tests that use it cannot run in parallel.
 func Install(tb testing.TB, driver Driver) *Spy {
 	tb.Helper()
@@ -77,6 +78,13 @@ func Install(tb testing.TB, driver Driver) *Spy {
 	s.interceptLookups(getProcAddr)
 	tb.Cleanup(cuapi.Library.Substitute(func() (ffi.Resolver, error) {
 		return func(symbol string) uintptr { return s.address(strings.TrimSuffix(symbol, "_v2"), cuda(symbol)) }, nil
+	}))
+	decoder, err := nvdecapi.Library.Load()
+	if err != nil {
+		decoder = func(string) uintptr { return 0 }
+	}
+	tb.Cleanup(nvdecapi.Library.Substitute(func() (ffi.Resolver, error) {
+		return func(symbol string) uintptr { return s.address(symbol, decoder(symbol)) }, nil
 	}))
 	tb.Cleanup(vkapi.Library.Substitute(func() (ffi.Resolver, error) { return callback, nil }))
 	tb.Cleanup(func() {

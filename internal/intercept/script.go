@@ -78,6 +78,7 @@ var lifetimes = map[string]string{
 	"cuTexObjectCreate":                       "cuTexObjectDestroy", "cuSurfObjectCreate": "cuSurfObjectDestroy",
 	"cuImportExternalMemory": "cuDestroyExternalMemory", "cuImportExternalSemaphore": "cuDestroyExternalSemaphore",
 	"cuMemCreate": "cuMemRelease", "cuMemImportFromShareableHandle": "cuMemRelease", "cuMemAddressReserve": "cuMemAddressFree", "cuMemMap": "cuMemUnmap",
+	"cuvidCreateDecoder": "cuvidDestroyDecoder", "cuvidCreateVideoParser": "cuvidDestroyVideoParser",
 	"vkAllocateMemory": "vkFreeMemory", "vkCreateComputePipelines": "vkDestroyPipeline", "vkCreateGraphicsPipelines": "vkDestroyPipeline",
 }
 

@@ -23,6 +23,8 @@ type Arg struct {
 	Bytes []byte
 	// Memory is what a device pointer points to, up to the end of its allocation.
 	Memory []byte
+	// Fields is Memory for each eight bytes of a struct.
+	Fields [][]byte
 	// Levels are those of a surface or texture.
 	Levels []Plane
 }
@@ -75,6 +77,10 @@ func (d *driver) launch(a args) uintptr {
 	for i, pointer := range unsafe.Slice(intercept.Ptr[uintptr](a[9]), len(k.params)) {
 		arg := &list[i]
 		if arg.Bytes = slices.Clone(bytesAt(pointer, k.params[i].Size)); len(arg.Bytes) != 8 {
+			for field := arg.Bytes; len(field) >= 8; field = field[8:] {
+				_, memory := d.find(uintptr(binary.NativeEndian.Uint64(field)), 1)
+				arg.Fields = append(arg.Fields, memory)
+			}
 			continue
 		}
 		handle := uintptr(binary.NativeEndian.Uint64(arg.Bytes))

@@ -68,6 +68,8 @@ func Install(tb testing.TB, config Config) *intercept.Spy {
 	maps.Copy(bound, d.virtualFunctions())
 	maps.Copy(bound, d.streamFunctions())
 	maps.Copy(bound, d.moduleFunctions())
+	maps.Copy(bound, d.decoderFunctions())
+	maps.Copy(free, d.parserFunctions())
 	return intercept.Install(tb, func(name string, next function) function {
 		if strings.HasPrefix(name, "vk") {
 			return d.vulkan(name, next)

@@ -8,14 +8,15 @@ import (
 
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
 
+	"github.com/vkcuda/vkcuda/internal/sps"
 	"github.com/vkcuda/vkcuda/video"
 )
 
-const annexBStep = 40 * time.Millisecond
+const defaultStep = 40 * time.Millisecond
 
 type annexB struct {
-	units splitter
-	time  time.Duration
+	units      splitter
+	time, step time.Duration
 }
 
 // isAnnexB accepts zeros alone too, as any number of them may lead the first start code.
@@ -25,7 +26,7 @@ func isAnnexB(head []byte) bool {
 }
 
 func openAnnexB(in *input) (format, video.Codec, error) {
-	f := &annexB{}
+	f := &annexB{step: defaultStep}
 	s := &f.units
 	s.source = func() ([]byte, error) {
 		if err := in.more(); err != nil {
@@ -65,6 +66,21 @@ func codecOf(nal []byte) video.Codec {
 func (f *annexB) next() (video.Packet, error) {
 	unit, _, err := f.units.next()
 	p := video.Packet{Data: unit, Time: f.time}
-	f.time += annexBStep
+	if rate := statedRate(f.units.codec, unit); rate >= 0.01 && rate <= 1000 {
+		f.step = time.Duration(float64(time.Second) / rate)
+	}
+	f.time += f.step
 	return p, err
+}
+
+// statedRate returns the frames a second in an access unit's sequence parameter set, or 0.
+func statedRate(codec video.Codec, unit []byte) float64 {
+	avc, hevc := sps.Find(codec == video.HEVC, unit)
+	switch {
+	case avc != nil:
+		return avc.FPS()
+	case hevc != nil:
+		return hevc.FPS()
+	}
+	return 0
 }

@@ -15,13 +15,14 @@
 // later edits are ignored. MPEG-TS counts from its first timestamp and across the clock's wrap; a
 // picture without a timestamp repeats the one before.
 //
-// Bare Annex B has no timestamps, so packet n gets n × 40 ms. That numbers the packets in decoding
-// order: it is neither the stream's rate nor, with B pictures, the order in which they are shown.
+// Bare Annex B has no timestamps, so its packets count up in decoding order, at the rate in its
+// parameter sets or else at 25 a second. A field that is coded apart counts as a whole frame.
 //
 // # Limits
 //
-// A packet may have [video.MaxPacketBytes], an MP4 index or fragment header 128 MiB, and a track's
-// codec configuration 1 MiB. Annex B must show a parameter set, and MPEG-TS a video stream, in the
+// A packet may have [video.MaxPacketBytes], an MP4 index or fragment header 128 MiB, a Matroska
+// track list 16 MiB, and a track's codec configuration 1 MiB. MP4 may have 1,024 sample descriptions
+// and as many fragmented tracks. Annex B must show a parameter set, and MPEG-TS a video stream, in the
 // first 16 MiB. Memory grows with the bytes that arrive, never with a size that a header claims.
 //
 // # Errors

@@ -31,6 +31,7 @@ const (
 	Image Kind = iota
 	MipmappedImage
 	Mesh
+	Tiles
 )
 
 // A Pass names the GLSL of one draw: of the mesh, or else of the whole screen.
@@ -45,6 +46,11 @@ type Launcher func(turn interop.CUDATurn, size image.Point, seconds float64) err
 // All returns the scenes. picture is what the scene "image" shows, and must be opaque.
 func All(picture *image.RGBA) []Scene {
 	return []Scene{fractalScene(), wavesScene(), lensScene(picture)}
+}
+
+// Video returns the scene that draws each of several videos in a tile. It makes no frames itself.
+func Video() Scene {
+	return Scene{Name: "video", Kind: Tiles, Passes: []Pass{{Vertex: "tile.vert", Fragment: "plain.frag"}}}
 }
 
 // Levels returns the number of mip levels in a frame, which is 0 for a mesh.

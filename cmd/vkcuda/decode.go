@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/demux"
+)
+
+const decodeUsage = `usage: vkcuda decode FILE -o OUT
+
+Writes each frame as planar Y, U and V at its own size, with 16 little-endian bits for a sample of
+more than 8. A FILE or OUT of - is standard input or output.`
+
+func parseDecode(args []string, diagnostics io.Writer) (from, to string, err error) {
+	flags := flag.NewFlagSet("vkcuda decode", flag.ContinueOnError)
+	flags.SetOutput(diagnostics)
+	flags.Usage = func() { _, _ = fmt.Fprintln(diagnostics, decodeUsage) }
+	flags.StringVar(&to, "o", "", "")
+	if err = flags.Parse(args); err == nil && flags.NArg() > 0 {
+		from = flags.Arg(0)
+		err = flags.Parse(flags.Args()[1:])
+	}
+	if err == nil && (from == "" || to == "" || flags.NArg() > 0) {
+		flags.Usage()
+		err = errUsage
+	}
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		err = errUsage
+	}
+	return from, to, err
+}
+
+func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) error {
+	from, to, err := parseDecode(args, diagnostics)
+	if err != nil {
+		return err
+	}
+	in := os.Stdin
+	if from != "-" {
+		if in, err = os.Open(from); err != nil {
+			return err
+		}
+		defer in.Close()
+	}
+	if err := checkDistinct(in, to); err != nil {
+		return err
+	}
+	packets, err := demux.NewReader(in)
+	if err != nil {
+		return fmt.Errorf("%s: %w", from, err)
+	}
+	dev, err := interop.Open(interop.Options{})
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+	feed, err := video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: packets.Codec()}})
+	if err != nil {
+		return fmt.Errorf("%s: %w", from, err)
+	}
+	// Only now, so that a run which cannot start leaves an earlier output alone.
+	finish := func() error { return nil }
+	if to != "-" {
+		file, err := os.Create(to)
+		if err != nil {
+			return err
+		}
+		out, finish = file, file.Close
+	}
+	writer := &frameWriter{dev: dev, out: out}
+	if err = decodeAll(ctx, packets, feed, writer, diagnostics); err != nil {
+		err = fmt.Errorf("%s, after %d frames: %w", from, writer.frames, err)
+	}
+	return errors.Join(err, finish())
+}
+
+func checkDistinct(in *os.File, to string) error {
+	source, _ := in.Stat()
+	if target, err := os.Stat(to); err == nil && to != "-" && target.Mode().IsRegular() && os.SameFile(source, target) {
+		return fmt.Errorf("-o %s would overwrite the video", to)
+	}
+	return nil
+}
+
+// decodeAll writes the frames before a damaged part of the file too.
+func decodeAll(ctx context.Context, packets *demux.Reader, feed *video.Feed, writer *frameWriter, diagnostics io.Writer) error {
+	decoded := make(chan error, 1)
+	go func() { decoded <- feed.Play(ctx, packets) }()
+	progress, start := newProgress(diagnostics), time.Now()
+	defer progress.end()
+	for {
+		switch err := writer.write(ctx, feed); {
+		case errors.Is(err, io.EOF) && writer.frames == 0:
+			return cmp.Or(<-decoded, errors.New("the stream has no picture that can be decoded"))
+		case errors.Is(err, io.EOF):
+			return <-decoded
+		case err != nil:
+			return err
+		}
+		progress.show("%d frames, %.0f a second", writer.frames, float64(writer.frames)/time.Since(start).Seconds())
+	}
+}

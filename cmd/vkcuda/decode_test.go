@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bytes"
+	"crypto/md5"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const clips, containers = "../../video/testdata/", "../../video/demux/testdata/"
+
+func writeFile(t *testing.T, name string, data []byte) string {
+	path := filepath.Join(t.TempDir(), name)
+	OK(t, os.WriteFile(path, data, 0o666))
+	return path
+}
+
+// holdTheGPU saves each run from starting CUDA anew.
+func holdTheGPU(t *testing.T) {
+	Need(t)
+	dev := Must(interop.Open(interop.Options{}))(t)
+	t.Cleanup(func() { OK(t, dev.Close()) })
+}
+
+func decodeTo(t *testing.T, out io.Writer, path string) error {
+	return run(t.Context(), []string{"decode", path, "-o", "-"}, out, io.Discard)
+}
+
+// checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5.
+func checkSums(t *testing.T, folder string) {
+	holdTheGPU(t)
+	for _, line := range strings.Split(strings.TrimSpace(string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))), "\n")[1:] {
+		columns, sum := strings.Fields(line), md5.New()
+		if err := decodeTo(t, sum, filepath.Join(folder, columns[0])); err != nil && columns[1] == "av1" {
+			Fails(t, err, interop.ErrNotSupported, "AV1")
+		} else if got := fmt.Sprintf("%x", sum.Sum(nil)); err != nil || got != columns[len(columns)-1] {
+			t.Errorf("%s gave %s, %v", columns[0], got, err)
+		}
+	}
+}
+
+// V4, V8
+func TestDecodeAgreesWithFFmpeg(t *testing.T) { checkSums(t, clips) }
+
+func TestDecodePublicStreams(t *testing.T) {
+	folder := os.Getenv("VKCUDA_TEST_VIDEO")
+	if folder == "" {
+		t.Skip("needs VKCUDA_TEST_VIDEO")
+	}
+	checkSums(t, folder)
+}
+
+// V7, V8
+func TestDecodePipesAndDamage(t *testing.T) {
+	holdTheGPU(t)
+	var whole, part bytes.Buffer
+	OK(t, decodeTo(t, &whole, clips+"vp9-10.webm"))
+	clip := Must(os.ReadFile(clips + "vp9-10.webm"))(t)
+	Fails(t, decodeTo(t, &part, writeFile(t, "CUT.WEBM", clip[:len(clip)*3/4])), io.ErrUnexpectedEOF, "cut off", "frames")
+	if part.Len() == 0 || part.Len()%(whole.Len()/10) != 0 || !bytes.HasPrefix(whole.Bytes(), part.Bytes()) {
+		t.Errorf("the cut file gave %d bytes of %d", part.Len(), whole.Len())
+	}
+	Fails(t, decodeTo(t, io.Discard, clips+"chroma444.h264"), interop.ErrNotSupported, "4:4:4")
+	Fails(t, decodeTo(t, io.Discard, containers+"hevc.mp4"), interop.ErrNotSupported, "64x64")
+
+	reader, writer, err := os.Pipe()
+	OK(t, err, Err(writer.Write(clip)), writer.Close())
+	defer reader.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = reader
+	out := filepath.Join(t.TempDir(), "out.yuv")
+	if Must(vkcuda(t, "decode -o "+out+" -"))(t); !bytes.Equal(Must(os.ReadFile(out))(t), whole.Bytes()) {
+		t.Error("the pipe gave other frames")
+	}
+}
+
+// V7
+func TestDecodeLeavesTheOutputAloneIfItCannotStart(t *testing.T) {
+	Use(t)
+	out := writeFile(t, "out.yuv", []byte("earlier"))
+	for path, word := range map[string]string{
+		writeFile(t, "empty", nil): "empty", writeFile(t, "noise", bytes.Repeat([]byte("noise"), 999)): "unknown format",
+		containers + "audio.mp4": "no video", "absent.mp4": "absent.mp4", out: "overwrite",
+	} {
+		Fails(t, Err(vkcuda(t, "decode "+path+" -o "+out)), nil, word)
+	}
+	if string(Must(os.ReadFile(out))(t)) != "earlier" {
+		t.Error("the output was written")
+	}
+}
+
+func TestPlanarLayout(t *testing.T) {
+	if got := appendPlanar(nil, []byte("abc.def.ghi.....UVuvWXwx"), video.Format{Width: 3, Height: 3, Bits: 8}); string(got) != "abcdefghiUuWwVvXx" {
+		t.Errorf("8 bits gave %q", got)
+	}
+	if got := appendPlanar(nil, []byte{0xc0, 0xff, 7: 0, 0x40, 0, 0, 0x80}, video.Format{Width: 1, Height: 1, Bits: 10}); !bytes.Equal(got, []byte{0xff, 3, 1, 0, 0, 2}) {
+		t.Errorf("10 bits gave % x", got)
+	}
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"io"
+
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A frameWriter reads a feed's frames in Vulkan, and writes them as planar YUV. The device owns all
+// that it makes.
+type frameWriter struct {
+	dev    *interop.Device
+	out    io.Writer
+	frames int
+
+	commands *vk.CommandBuffer
+	staging  *vk.Buffer
+	planar   []byte
+}
+
+func (w *frameWriter) write(ctx context.Context, feed *video.Feed) (err error) {
+	vulkan := w.dev.Vulkan()
+	if w.commands == nil {
+		if w.commands, err = vulkan.NewCommandBuffer(); err != nil {
+			return err
+		}
+	}
+	cmd := w.commands.Handle()
+	if err := w.commands.Begin(); err != nil {
+		return err
+	}
+	turn, err := feed.BeginVulkan(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	defer turn.Abandon()
+	desc := turn.Image(0).Desc()
+	lumaBytes := desc.Width * desc.Height * ((turn.Format.Bits + 7) / 8)
+	if err := w.fit(lumaBytes * 3 / 2); err != nil {
+		return err
+	}
+	for plane := range 2 {
+		level := vk.ImageLevel{Image: turn.Image(0).Vulkan(), Layout: desc.Layout, Format: desc.Format, Plane: plane, Width: desc.Width >> plane, Height: desc.Height >> plane}
+		err = cmp.Or(err, vulkan.CopyFromImage(cmd, vk.BufferOffset{Buffer: w.staging.Handle(), Offset: plane * lumaBytes}, level))
+	}
+	if err := cmp.Or(err, vulkan.Barrier(cmd, vk.Barrier{}), turn.Release(cmd), w.commands.End()); err != nil {
+		return err
+	}
+	// The wait is not cancelled, so that the staging buffer is not freed in use.
+	if err := cmp.Or(w.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn.VulkanTurn), turn.Wait(context.WithoutCancel(ctx))); err != nil {
+		return err
+	}
+	w.planar = appendPlanar(w.planar[:0], w.staging.Bytes(), turn.Format)
+	if _, err = w.out.Write(w.planar); err == nil {
+		w.frames++
+	}
+	return err
+}
+
+func (w *frameWriter) fit(size int) (err error) {
+	if w.staging != nil {
+		if len(w.staging.Bytes()) >= size {
+			return nil
+		}
+		if err := w.staging.Close(); err != nil {
+			return err
+		}
+	}
+	w.staging, err = w.dev.Vulkan().NewBuffer(vk.BufferDesc{Size: size, Memory: vk.MemoryHost})
+	return err
+}
+
+// appendPlanar crops the bytes of an NV12 or P010 image to a frame's size, parts Cb from Cr, and
+// moves each sample to the bottom of its bytes.
+func appendPlanar(out, planes []byte, f video.Format) []byte {
+	chromaWidth, chromaHeight := (f.Width+1)/2, (f.Height+1)/2
+	pitch := 2 * chromaWidth
+	add := func(first, step, width, height int) {
+		for row := first; row < first+height*pitch; row += pitch {
+			for at := row; at < row+width*step; at += step {
+				if f.Bits == 8 {
+					out = append(out, planes[at])
+				} else {
+					out = binary.LittleEndian.AppendUint16(out, binary.LittleEndian.Uint16(planes[2*at:])>>(16-f.Bits))
+				}
+			}
+		}
+	}
+	add(0, 1, f.Width, f.Height)
+	for channel := range 2 {
+		add(2*chromaHeight*pitch+channel, 2, chromaWidth, chromaHeight)
+	}
+	return out
+}

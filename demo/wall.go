@@ -1,0 +1,141 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"image"
+	"sync/atomic"
+
+	"github.com/vulkan-go/vulkan"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/demo/internal/scene"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/shaders"
+	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A wall draws the latest frame of each video. It outlasts the stages, so it is its own feed.
+type wall struct {
+	screens []*screen
+	effect  atomic.Bool
+	// inStep waits for the decoders before each frame, so that runs repeat.
+	inStep bool
+
+	shared    *interop.Device
+	renderer  *device
+	converter *video.Converter
+	neon      *interop.Kernel
+	turns     video.Turns
+}
+
+// A screen is one video, and the views of the ring that its frames come in.
+type screen struct {
+	*player
+	feed  *video.Feed
+	ring  *interop.Ring
+	views []vulkan.ImageView
+	scope
+}
+
+// openWall opens the files, which needs no GPU.
+func openWall(s *scope, opts options) (*wall, error) {
+	w := &wall{inStep: opts.frames > 0 || opts.headless}
+	w.effect.Store(opts.effect)
+	for _, path := range opts.videos {
+		w.screens = append(w.screens, &screen{player: own(s, openPlayer, path)})
+	}
+	return w, s.err
+}
+
+func (w *wall) start(s *scope, shared *interop.Device, renderer *device) error {
+	w.shared, w.renderer, w.converter = shared, renderer, own(s, video.NewConverter, shared)
+	ptx, err := shaders.Files.ReadFile("neon.ptx")
+	s.err = cmp.Or(s.err, err)
+	w.neon = own(s, func(name string) (*interop.Kernel, error) { return shared.LoadKernel(ptx, name) }, "neon")
+	for _, sc := range w.screens {
+		sc.feed = own(s, func(desc video.FeedDesc) (*video.Feed, error) { return video.NewFeed(shared, desc) }, video.FeedDesc{
+			Decoder: video.DecoderDesc{Codec: sc.packets.Codec()}, Mode: interop.Latest,
+			Image: interop.ImageDesc{Label: sc.path, Format: frameFormat, Layout: vk.LayoutShaderReadOnly},
+			Convert: func(turn interop.CUDATurn, frame video.Frame) error {
+				return cmp.Or(sc.waitFor(frame.Time), w.convert(turn, frame))
+			},
+		})
+		if s.err != nil {
+			return s.err
+		}
+		s.cleanups = append(s.cleanups, sc.player.Close, sc.scope.Close)
+		go sc.play(sc.feed)
+	}
+	return nil
+}
+
+// convert shows both ways: the library's kernel, and one's own that reads the decoder's planes.
+func (w *wall) convert(turn interop.CUDATurn, f video.Frame) error {
+	if !w.effect.Load() {
+		return w.converter.ToImage(turn, turn.Image(0), f.Picture)
+	}
+	return turn.Launch(w.neon, cu.Grid2D(f.Width, f.Height), turn.Image(0).Surface(0),
+		f.Luma, f.Chroma, int32(f.Pitch), int32(f.Width), int32(f.Height), int32((f.Bits+7)/8))
+}
+
+func (w *wall) names() (backend, route, label string) {
+	if label = "NVDEC"; w.effect.Load() {
+		label += ", with the effect"
+	}
+	return "cuda", interop.RouteStream.String(), label
+}
+
+func (w *wall) open(*scope, scene.Scene, image.Point) (feed, error) { return w, nil }
+
+func (w *wall) slots() []frameSlot { return make([]frameSlot, framesInFlight*len(w.screens)) }
+
+func (w *wall) begin(f *flight, seconds float64) (content, error) {
+	shown := content{slot: f.index * len(w.screens), tiles: make([]tile, len(w.screens))}
+	w.turns = w.turns[:0]
+	for i, sc := range w.screens {
+		if err := sc.advance(seconds, w.inStep); err != nil {
+			w.turns.Abandon()
+			return shown, err
+		}
+		turn, err := sc.feed.BeginVulkan(context.Background(), f.cmd)
+		if errors.Is(err, interop.ErrNoFrame) {
+			continue
+		} else if err == nil {
+			w.turns, err = append(w.turns, turn), sc.follow(w.renderer, turn.Ring)
+		}
+		if err != nil {
+			w.turns.Abandon()
+			return shown, err
+		}
+		shown.tiles[i] = tile{sc.views[turn.Slot()], image.Pt(turn.Format.Width, turn.Format.Height)}
+	}
+	return shown, nil
+}
+
+// follow makes the views anew when the video has changed its size.
+func (sc *screen) follow(renderer *device, ring *interop.Ring) error {
+	if ring == sc.ring {
+		return nil
+	}
+	if err := errors.Join(renderer.waitIdle(), sc.scope.Close()); err != nil {
+		return err
+	}
+	sc.ring, sc.views = ring, nil
+	for slot := range ring.Depth() {
+		sc.views = append(sc.views, renderer.newView(&sc.scope, ring.Image(slot, 0).Vulkan(), frameFormat, 1))
+	}
+	return sc.scope.err
+}
+
+func (w *wall) submit(f *flight, to target) error {
+	defer w.turns.Abandon()
+	released := w.turns.Release(f.cmd)
+	submission, err := f.end(to)
+	if err := errors.Join(released, err); err != nil {
+		return err
+	}
+	return w.shared.Submit(submission, w.turns.Vulkan()...)
+}

@@ -1,0 +1,157 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/demux"
+)
+
+// A Clip is the start of a video, in memory. A run that needs more plays it again.
+type Clip struct {
+	desc    video.DecoderDesc
+	packets []video.Packet
+}
+
+// ReadClip reads up to count packets.
+func ReadClip(path string, count int) (clip Clip, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return clip, err
+	}
+	defer file.Close()
+	reader, err := demux.NewReader(file)
+	if err != nil {
+		return clip, err
+	}
+	for clip.desc.Codec = reader.Codec(); len(clip.packets) < count; {
+		packet, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return clip, err
+		}
+		clip.packets = append(clip.packets, video.Packet{Data: bytes.Clone(packet.Data), Time: packet.Time})
+	}
+	return clip, nil
+}
+
+func (c Clip) play(count int, decode func(video.Packet) error, flush func() error) error {
+	for i := range count {
+		if err := decode(c.packets[i%len(c.packets)]); err != nil {
+			return err
+		}
+	}
+	return flush()
+}
+
+func (c Clip) decode(decoder *video.Decoder, count int, deliver func(video.Frame) error) error {
+	return c.play(count, func(p video.Packet) error { return decoder.Decode(p, deliver) }, func() error { return decoder.Flush(deliver) })
+}
+
+// A survey is what a round's packets give, found without a feed.
+type survey struct {
+	Clip
+	frames int
+	first  video.Format
+	last   []byte // as RGBA of the first's size
+}
+
+func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error {
+	decoder, err := video.NewDecoder(dev, s.desc)
+	if err != nil {
+		return err
+	}
+	defer decoder.Close()
+	err = s.decode(decoder, count, func(frame video.Frame) error {
+		s.frames, s.first = s.frames+1, cmp.Or(s.first, frame.Format)
+		return nil
+	})
+	if err != nil || s.frames == 0 {
+		return cmp.Or(err, errors.New("the clip has no picture that can be decoded"))
+	}
+	r := newRig(ctx, dev, s.first.Width, s.first.Height)
+	defer r.close()
+	converter := own(r, func() (*video.Converter, error) { return video.NewConverter(dev) })
+	img := own(r, func() (*interop.Image, error) { return dev.NewImage(ctx, r.sharedDesc()) })
+	handover := own(r, func() (*interop.Handover, error) { return dev.NewHandover(ctx, img) })
+	if r.Err != nil {
+		return r.Err
+	}
+	err = s.decode(decoder, count, func(frame video.Frame) error {
+		turn, err := decoder.Stream().Begin(ctx, handover)
+		return cmp.Or(err, converter.ToImage(turn, img, frame.Picture), turn.End())
+	})
+	if err == nil {
+		s.last, err = img.Read(ctx, 0)
+	}
+	return err
+}
+
+// RunVideo measures one stream and eight, decoded alone and delivered to a shader as RGBA. Each stream
+// takes the plan's Frames in packets, and the size is the clip's.
+func RunVideo(ctx context.Context, dev *interop.Device, clip Clip, plan Plan) ([]Result, error) {
+	s := &survey{Clip: clip}
+	if err := s.take(ctx, dev, plan.Frames); err != nil {
+		return nil, err
+	}
+	var methods []method
+	streams := []int{1, 1, 8, 8}
+	for i, count := range streams {
+		name, open := "decode", s.decodeLoop
+		if i%2 == 1 {
+			name, open = "video", s.videoLoop
+		}
+		methods = append(methods, method{fmt.Sprint(name, "-", count), func(r *rig) (loop, error) { return open(r, count) }, 1, false, graphics})
+	}
+	plan.Width, plan.Height = s.first.Width, s.first.Height
+	results, err := measure(ctx, methods, Devices{Graphics: dev}, plan)
+	for i := range results {
+		r, share := &results[i], float64(plan.Frames)/float64(s.frames*streams[i])
+		r.Streams, r.PerFrame, r.AllocsPerFrame = streams[i], r.PerFrame*share, r.AllocsPerFrame*share
+	}
+	return results, err
+}
+
+// together runs f for each stream on a goroutine of its own.
+func together(streams int, f func(stream int) error) error {
+	var running sync.WaitGroup
+	failures := make([]error, streams)
+	for i := range streams {
+		running.Go(func() { failures[i] = f(i) })
+	}
+	running.Wait()
+	return cmp.Or(failures...)
+}
+
+func (s *survey) checkCount(frames, streams int) error {
+	if frames != s.frames*streams {
+		return fmt.Errorf("%d frames came, not %d", frames, s.frames*streams)
+	}
+	return nil
+}
+
+func (s *survey) decodeLoop(r *rig, streams int) (loop, error) {
+	decoders, frames := make([]*video.Decoder, streams), make([]int, streams)
+	for i := range decoders {
+		decoders[i] = own(r, func() (*video.Decoder, error) { return video.NewDecoder(r.dev, s.desc) })
+	}
+	r.check = func() error { return together(streams, func(i int) error { return s.checkCount(frames[i], 1) }) }
+	return func(count int) error {
+		return together(streams, func(i int) error {
+			frames[i] = 0
+			return cmp.Or(s.decode(decoders[i], count, func(video.Frame) error {
+				frames[i]++
+				return r.ctx.Err()
+			}), decoders[i].Stream().CUDA().Wait(r.ctx))
+		})
+	}, r.Err
+}

@@ -1,0 +1,31 @@
+//go:build linux
+
+package gputest
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"testing"
+
+	"github.com/vkcuda/vkcuda/cu"
+)
+
+// Usage is what the process holds, in bytes and counts.
+type Usage struct{ Resident, Heap, GPUFree, Files, Allocations int }
+
+// UsageOf measures after giving garbage back to the system.
+func UsageOf(tb testing.TB, cuda *cu.Context) Usage {
+	tb.Helper()
+	var (
+		pages, resident int
+		stats           runtime.MemStats
+	)
+	debug.FreeOSMemory()
+	Must(fmt.Sscan(string(Must(os.ReadFile("/proc/self/statm"))(tb)), &pages, &resident))(tb)
+	free, _, err := cuda.MemoryInfo()
+	OK(tb, err)
+	runtime.ReadMemStats(&stats)
+	return Usage{resident * os.Getpagesize(), int(stats.HeapAlloc), free, OpenFiles(tb), int(stats.Mallocs)}
+}

@@ -1,0 +1,121 @@
+// Between pitched 4:2:0 pictures and images. video/convert.go has the structs' twins.
+
+struct Picture {
+  unsigned char *luma, *chroma;
+  int pitch, width, height;
+  int wide;                // 16 bits a sample, not 8
+  float chromaX, chromaY;  // where the first chroma sample is, in luma samples from the first one
+};
+
+// Samples are counted as stored: value = (sample - zero) / range.
+struct Color {
+  float red, blue;  // their shares of luma
+  float lumaZero, lumaRange, chromaZero, chromaRange;
+};
+
+enum Texel { RGBA8, BGRA8, RGBA16F };
+
+#define X (int)(blockIdx.x * blockDim.x + threadIdx.x)
+#define Y (int)(blockIdx.y * blockDim.y + threadIdx.y)
+
+__device__ int inside(int value, int count) { return min(max(value, 0), count - 1); }
+
+// A plane has 1 or 2 channels. Beyond the picture is its edge, never the padding.
+__device__ int sample(const Picture &p, int channels, int x, int y, int channel) {
+  x = inside(x, (p.width + channels - 1) / channels) * channels + channel;
+  const unsigned char *row = (channels == 1 ? p.luma : p.chroma) + (long long)inside(y, (p.height + channels - 1) / channels) * p.pitch;
+  return p.wide ? ((const unsigned short *)row)[x] : row[x];
+}
+
+__device__ float blend(const Picture &p, int channels, float x, float y, int channel) {
+  int left = floorf(x), top = floorf(y);
+  float across = x - left, down = y - top, sum = 0;
+  for (int i = 0; i < 4; i++) {
+    float weight = (i & 1 ? across : 1 - across) * (i & 2 ? down : 1 - down);
+    if (weight != 0) sum += weight * sample(p, channels, left + (i & 1), top + (i >> 1), channel);
+  }
+  return sum;
+}
+
+__device__ unsigned short toHalf(float value) {
+  unsigned short half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+}
+
+__device__ float fromHalf(unsigned short half) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+  return value;
+}
+
+__device__ unsigned char toByte(float value) { return rintf(255 * __saturatef(value)); }
+
+// One bilinear tap covers two samples each way, so a greater reduction takes the mean of several.
+__device__ int taps(float ratio) { return min((int)ceilf(ratio / 2), 8); }
+
+extern "C" __global__ void to_rgba(cudaSurfaceObject_t image, int width, int height, int texel, Picture p, Color c) {
+  if (X >= width || Y >= height) return;
+  float ratioX = (float)p.width / width, ratioY = (float)p.height / height, luma = 0, cb = 0, cr = 0;
+  int across = taps(ratioX), down = taps(ratioY);
+  for (int j = 0; j < down; j++) {
+    for (int i = 0; i < across; i++) {
+      float x = (X + (i + 0.5f) / across) * ratioX - 0.5f, y = (Y + (j + 0.5f) / down) * ratioY - 0.5f;
+      luma += blend(p, 1, x, y, 0);
+      x = (x - p.chromaX) / 2, y = (y - p.chromaY) / 2;
+      cb += blend(p, 2, x, y, 0), cr += blend(p, 2, x, y, 1);
+    }
+  }
+  float share = 1.0f / (across * down);
+  luma = (share * luma - c.lumaZero) / c.lumaRange;
+  float b = luma + 2 * (1 - c.blue) * (share * cb - c.chromaZero) / c.chromaRange;
+  float r = luma + 2 * (1 - c.red) * (share * cr - c.chromaZero) / c.chromaRange;
+  float g = (luma - c.red * r - c.blue * b) / (1 - c.red - c.blue);
+  if (texel == RGBA16F) {
+    surf2Dwrite(make_ushort4(toHalf(r), toHalf(g), toHalf(b), toHalf(1)), image, 8 * X, Y);
+  } else {
+    surf2Dwrite(make_uchar4(toByte(texel == BGRA8 ? b : r), toByte(g), toByte(texel == BGRA8 ? r : b), 255), image, 4 * X, Y);
+  }
+}
+
+// A thread copies one chroma sample and its four of luma. An 8-bit picture needs 8-bit planes.
+extern "C" __global__ void to_planes(cudaSurfaceObject_t luma, cudaSurfaceObject_t chroma, Picture p) {
+  if (2 * X >= p.width || 2 * Y >= p.height) return;
+  for (int row = 0; row < 3; row++) {
+    int y = row < 2 ? 2 * Y + row : Y;
+    int first = row < 2 ? sample(p, 1, 2 * X, y, 0) : sample(p, 2, X, y, 0), second = row < 2 ? sample(p, 1, 2 * X + 1, y, 0) : sample(p, 2, X, y, 1);
+    if (p.wide) {
+      surf2Dwrite(make_ushort2(first, second), row < 2 ? luma : chroma, 4 * X, y);
+    } else {
+      surf2Dwrite(make_uchar2(first, second), row < 2 ? luma : chroma, 2 * X, y);
+    }
+  }
+}
+
+__device__ float3 readColor(cudaSurfaceObject_t image, int texel, const Picture &p, int x, int y) {
+  x = inside(x, p.width), y = inside(y, p.height);
+  if (texel == RGBA16F) {
+    ushort4 t = surf2Dread<ushort4>(image, 8 * x, y);
+    return make_float3(fromHalf(t.x), fromHalf(t.y), fromHalf(t.z));
+  }
+  uchar4 t = surf2Dread<uchar4>(image, 4 * x, y);
+  return make_float3((texel == BGRA8 ? t.z : t.x) / 255.0f, t.y / 255.0f, (texel == BGRA8 ? t.x : t.z) / 255.0f);
+}
+
+// A thread writes one chroma sample and its four of luma, in 8 bits. Chroma is the mean over the two
+// texels' width and height around its place.
+extern "C" __global__ void from_rgba(cudaSurfaceObject_t image, int texel, Picture p, Color c) {
+  if (2 * X >= p.width || 2 * Y >= p.height) return;
+  float blue = 0, red = 0;
+  for (int i = 0; i < 9; i++) {
+    int dx = i % 3 - 1, dy = i / 3 - 1, x = 2 * X + dx, y = 2 * Y + dy;
+    float3 color = readColor(image, texel, p, x, y);
+    float luma = c.red * color.x + (1 - c.red - c.blue) * color.y + c.blue * color.z;
+    float weight = __saturatef(1.5f - fabsf(dx - p.chromaX)) * __saturatef(1.5f - fabsf(dy - p.chromaY)) / 4;
+    blue += weight * (color.z - luma), red += weight * (color.x - luma);
+    if (dx >= 0 && dy >= 0 && x < p.width && y < p.height) p.luma[(long long)y * p.pitch + x] = toByte((c.lumaZero + luma * c.lumaRange) / 255);
+  }
+  unsigned char *pair = p.chroma + (long long)Y * p.pitch + 2 * X;
+  pair[0] = toByte((c.chromaZero + blue / (2 * (1 - c.blue)) * c.chromaRange) / 255);
+  pair[1] = toByte((c.chromaZero + red / (2 * (1 - c.red)) * c.chromaRange) / 255);
+}

@@ -1,0 +1,134 @@
+package video
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/shaders"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// A Converter has the kernels that go between pictures and images, each in one pass. They run on the
+// stream route. It is safe for concurrent use, and closing the device closes it.
+type Converter struct{ toRGBA, toPlanes, fromRGBA *interop.Kernel }
+
+// NewConverter loads the kernels.
+func NewConverter(dev *interop.Device) (_ *Converter, err error) {
+	if dev == nil {
+		return nil, errNilDevice
+	}
+	c := new(Converter)
+	for name, kernel := range map[string]**interop.Kernel{"to_rgba": &c.toRGBA, "to_planes": &c.toPlanes, "from_rgba": &c.fromRGBA} {
+		if *kernel, err = dev.LoadKernel(shaders.Video, name); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+	}
+	return c, nil
+}
+
+// Close waits for the conversions and unloads the kernels.
+func (c *Converter) Close() (err error) {
+	for _, kernel := range []*interop.Kernel{c.toRGBA, c.toPlanes, c.fromRGBA} {
+		if kernel != nil {
+			err = errors.Join(err, kernel.Close())
+		}
+	}
+	return err
+}
+
+// texels gives enum Texel of video.cu. Values are stored as they come, with the video's own transfer
+// curve, which is close to what an sRGB format expects.
+var texels = map[vk.Format]int32{
+	vk.FormatR8G8B8A8Unorm: 0, vk.FormatR8G8B8A8Srgb: 0, vk.FormatB8G8R8A8Unorm: 1, vk.FormatB8G8R8A8Srgb: 1, vk.FormatR16G16B16A16Sfloat: 2,
+}
+
+// planar returns the image format that holds the samples as they are.
+func (f Format) planar() vk.Format {
+	switch f.Bits {
+	case 8:
+		return vk.FormatNV12
+	case 10:
+		return vk.FormatP010
+	}
+	return vk.FormatP016
+}
+
+func checkImage(img *interop.Image) (texel int32, err error) {
+	if img == nil {
+		return 0, errs.Invalid("video: the image is nil")
+	}
+	return texelOf(img.Desc())
+}
+
+func texelOf(desc interop.ImageDesc) (texel int32, err error) {
+	texel, known := texels[desc.Format]
+	if !known && desc.Format.Planes() == 1 || desc.Shape != vk.Shape2D || desc.Layers > 1 || desc.Linear {
+		return 0, errs.New(errs.ErrNotSupported,
+			"video: the image is %v %v with %d layers; it must be 2D with one, not linear, and RGBA8, BGRA8, RGBA16F, NV12, P010 or P016", desc.Shape, desc.Format, desc.Layers)
+	}
+	return texel, nil
+}
+
+// ToImage writes a picture into level 0 of an image in the turn.
+//
+// For RGBA8, BGRA8 and RGBA16F it converts the colour and scales to the image's size.
+// For NV12, or P010 and P016 with more than 8 bits, it copies the samples; the image then has the
+// picture's size, rounded up to even.
+func (c *Converter) ToImage(turn interop.CUDATurn, dst *interop.Image, src Picture) error {
+	texel, err := checkImage(dst)
+	if err := cmp.Or(err, src.check()); err != nil {
+		return err
+	}
+	desc := dst.Desc()
+	switch {
+	case desc.Format.Planes() == 1:
+		return turn.Launch(c.toRGBA, cu.Grid2D(desc.Width, desc.Height), dst.Surface(0), int32(desc.Width), int32(desc.Height), texel, src.raw(), src.rawColor())
+	case desc.Width != even(src.Width) || desc.Height != even(src.Height) || (desc.Format == vk.FormatNV12) != (src.Bits == 8):
+		return errs.Invalid("video: a %dx%d picture of %d bits does not fit a %dx%d image of %v", src.Width, src.Height, src.Bits, desc.Width, desc.Height, desc.Format)
+	}
+	return turn.Launch(c.toPlanes, cu.Grid2D(desc.Width/2, desc.Height/2), dst.Plane(0).Surface(0), dst.Plane(1).Surface(0), src.raw())
+}
+
+// FromImage writes level 0 of an RGBA8, BGRA8 or RGBA16F image in the turn into an 8-bit picture of
+// the same size, as an encoder takes it.
+func (c *Converter) FromImage(turn interop.CUDATurn, dst Picture, src *interop.Image) error {
+	texel, err := checkImage(src)
+	if err := cmp.Or(err, dst.check()); err != nil {
+		return err
+	}
+	if desc := src.Desc(); desc.Format.Planes() > 1 || desc.Width != dst.Width || desc.Height != dst.Height || dst.Bits != 8 {
+		return errs.Invalid("video: FromImage needs an RGB image and an 8-bit picture of one size, not %dx%d %v and %dx%d of %d bits",
+			desc.Width, desc.Height, desc.Format, dst.Width, dst.Height, dst.Bits)
+	}
+	return turn.Launch(c.fromRGBA, cu.Grid2D(even(dst.Width)/2, even(dst.Height)/2), src.Surface(0), texel, dst.raw(), dst.rawColor())
+}
+
+// rawPicture is struct Picture of video.cu.
+type rawPicture struct {
+	luma, chroma               cu.DevicePtr
+	pitch, width, height, wide int32
+	chromaOffset               [2]float32
+}
+
+func (p Picture) raw() rawPicture {
+	return rawPicture{p.Luma, p.Chroma, int32(p.Pitch), int32(p.Width), int32(p.Height), int32(p.sampleBytes() - 1), chromaOffsets[p.Color.Chroma]}
+}
+
+// rawColor is struct Color of video.cu.
+type rawColor struct {
+	lumaShares                                   [2]float32
+	lumaZero, lumaRange, chromaZero, chromaRange float32
+}
+
+func (p Picture) rawColor() rawColor {
+	storedBits := 8 * p.sampleBytes()
+	unit := float32(int(1) << (storedBits - 8)) // what 1 of 255 is stored as
+	if p.Color.FullRange {
+		largest := float32((int(1)<<p.Bits - 1) << (storedBits - p.Bits))
+		return rawColor{lumaShares[p.Color.Matrix], 0, largest, 128 * unit, largest}
+	}
+	return rawColor{lumaShares[p.Color.Matrix], 16 * unit, 219 * unit, 128 * unit, 224 * unit}
+}

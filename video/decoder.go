@@ -1,0 +1,180 @@
+package video
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/interop"
+)
+
+// DecoderDesc describes a decoder.
+type DecoderDesc struct {
+	Codec Codec
+	// LowLatency gives each frame as soon as the stream's order allows. Otherwise the decoder works a
+	// few frames ahead, which is faster.
+	LowLatency bool
+}
+
+// A Frame is a decoded picture. An interlaced one has both its fields, woven.
+type Frame struct {
+	Picture
+	// Time is its packet's. If the packets' times merely count up in decoding order, they are dealt
+	// out in display order.
+	Time time.Duration
+}
+
+// A Decoder turns one stream's packets into frames, in display order. The stream may change its size.
+// It is safe for concurrent use, and takes one call at a time. Closing the device closes it.
+type Decoder struct {
+	desc   DecoderDesc
+	dev    *interop.Device
+	api    *nvdecapi.Driver
+	cuda   *cu.Stream
+	stream *interop.Stream
+
+	mu      sync.Mutex
+	disown  func()
+	closed  bool
+	parser  uintptr // or 0 until the next packet
+	engine  *engine // or nil until the first sequence header
+	packet  nvdecapi.CUVIDSOURCEDATAPACKET
+	deliver func(Frame) error
+	failure error // of a callback in the present call
+	mapping mapping
+	headers headers
+	clock   clock
+	hidden  int // how many more pictures are not shown unless an intra picture comes
+}
+
+var codecs = map[Codec]uint32{
+	H264: nvdecapi.CudaVideoCodec_H264, HEVC: nvdecapi.CudaVideoCodec_HEVC, VP9: nvdecapi.CudaVideoCodec_VP9, AV1: nvdecapi.CudaVideoCodec_AV1,
+}
+
+func check(status ffi.Status) error {
+	switch status.Code {
+	case 0:
+		return nil
+	case ffi.Missing:
+		return errs.New(errs.ErrNotSupported, "video: this NVIDIA driver has no %s", status.Call)
+	}
+	return fmt.Errorf("video: %s: %w", status.Call, cu.Result(status.Code))
+}
+
+var errNilDevice = errs.Invalid("video: the device is nil")
+
+// NewDecoder makes a decoder. If the GPU lacks the codec, the error matches interop.ErrNotSupported.
+func NewDecoder(dev *interop.Device, desc DecoderDesc) (*Decoder, error) {
+	if _, known := codecs[desc.Codec]; !known {
+		return nil, errs.Invalid("video: DecoderDesc.Codec is %d, which is none of the Codec constants", int(desc.Codec))
+	}
+	if dev == nil {
+		return nil, errNilDevice
+	}
+	resolve, err := nvdecapi.Library.Load()
+	if err != nil {
+		return nil, errs.New(errs.ErrNoDriver, "video: cannot load NVIDIA's decoder; in a container, add video to NVIDIA_DRIVER_CAPABILITIES: %w", err)
+	}
+	d := &Decoder{desc: desc, dev: dev, api: nvdecapi.LoadDriver(resolve)}
+	err = dev.CUDA().Do(func() error {
+		_, err := d.capabilities(8)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if d.cuda, err = dev.CUDA().NewStream(); err != nil {
+		return nil, err
+	}
+	if d.stream, err = dev.BorrowStream(d.cuda.Handle()); err != nil {
+		return nil, errors.Join(err, d.cuda.Close())
+	}
+	d.mu.Lock()
+	d.disown, err = dev.Own(d)
+	if d.mu.Unlock(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// Stream returns the stream in which frames become ready. Begin the turns that read them on it. The
+// decoder owns it: do not close it.
+func (d *Decoder) Stream() *interop.Stream { return d.stream }
+
+// Decode takes a packet and calls deliver for each frame that is then due, which may be none. So a
+// deliver that blocks holds the decoder back.
+//
+// A frame's memory is the decoder's. It is valid for the work that deliver queues on [Decoder.Stream],
+// and for no other. deliver must not call the decoder or panic. If it or the decoding fails, the
+// decoder is as after [Decoder.Reset], so a live stream can simply go on. A lost packet is no error:
+// it spoils the frames up to the next keyframe.
+func (d *Decoder) Decode(packet Packet, deliver func(Frame) error) error {
+	if err := errs.Range("video: the length of Packet.Data", len(packet.Data), 1, MaxPacketBytes); err != nil {
+		return err
+	}
+	return d.locked(func() error {
+		d.headers.read(d.desc.Codec, packet.Data)
+		return d.parse(nvdecapi.CUVIDSOURCEDATAPACKET{
+			// Without the second flag, the parser would hold a picture back until it saw the next.
+			Flags:   nvdecapi.CUVID_PKT_TIMESTAMP | nvdecapi.CUVID_PKT_ENDOFPICTURE,
+			Payload: &packet.Data[0], Payload_size: uint64(len(packet.Data)), Timestamp: d.clock.add(packet.Time),
+		}, deliver)
+	})
+}
+
+// Flush ends the stream and delivers the frames that are left. Another stream may follow.
+func (d *Decoder) Flush(deliver func(Frame) error) error {
+	return d.locked(func() error {
+		err := d.parse(nvdecapi.CUVIDSOURCEDATAPACKET{Flags: nvdecapi.CUVID_PKT_ENDOFSTREAM}, deliver)
+		return errors.Join(err, d.closeParser())
+	})
+}
+
+// Reset drops the frames that are left, as for a seek. Frames come again from the next keyframe
+// that has its parameter sets.
+func (d *Decoder) Reset() error { return d.locked(d.closeParser) }
+
+func (d *Decoder) locked(f func() error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return fmt.Errorf("video: the decoder is %w", errs.ErrClosed)
+	}
+	return f()
+}
+
+func (d *Decoder) parse(packet nvdecapi.CUVIDSOURCEDATAPACKET, deliver func(Frame) error) error {
+	if deliver == nil {
+		return errs.Invalid("video: the function to deliver to is nil")
+	}
+	d.packet, d.deliver = packet, deliver
+	err := d.dev.CUDA().Do(func() error {
+		if err := d.openParser(); err != nil {
+			return err
+		}
+		status := d.api.CuvidParseVideoData(d.parser, &d.packet)
+		return cmp.Or(d.failure, check(status))
+	})
+	if d.packet, d.deliver, d.failure = (nvdecapi.CUVIDSOURCEDATAPACKET{}), nil, nil; err != nil {
+		return errors.Join(err, d.closeParser())
+	}
+	return nil
+}
+
+// Close waits for the work on the decoder's stream, and frees the decoder.
+func (d *Decoder) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return nil
+	}
+	d.closed = true
+	defer d.disown()
+	return errors.Join(d.closeParser(), d.dev.CUDA().Do(d.closeEngine), d.stream.Close(), d.cuda.Close())
+}

@@ -1,0 +1,188 @@
+package video_test
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/vkcuda/vkcuda/internal/ffi"
+	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/testvideo"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+)
+
+// A log notes the frames that it is delivered.
+type log []video.Frame
+
+func (l *log) add(frame video.Frame) error {
+	*l = append(*l, frame)
+	return nil
+}
+
+func (l *log) milliseconds() (times []int) {
+	for _, frame := range *l {
+		times = append(times, int(frame.Time.Milliseconds()))
+	}
+	return times
+}
+
+func (l *log) decode(t *testing.T, decoder *video.Decoder, packets []video.Packet) {
+	t.Helper()
+	for _, packet := range packets {
+		OK(t, decoder.Decode(packet, l.add))
+	}
+}
+
+func TestAFrameKnowsItsFormat(t *testing.T) {
+	decoder := Must(video.NewDecoder(open(t), h264))(t)
+	for i, c := range []struct {
+		shot testvideo.Shot
+		want video.Color
+	}{
+		{testvideo.Shot{Height: 16, Matrix: 1}, video.Color{}},
+		{testvideo.Shot{Height: 18, Matrix: 6, FullRange: true, ChromaLocation: 1}, video.Color{Matrix: video.BT601, FullRange: true, Chroma: video.ChromaCenter}},
+		{testvideo.Shot{Height: 18, Matrix: 9, ChromaLocation: 2}, video.Color{Matrix: video.BT2020, Chroma: video.ChromaTopLeft}},
+		{testvideo.Shot{Height: 576, Matrix: 2}, video.Color{Matrix: video.BT601}},
+		{testvideo.Shot{Height: 720, Matrix: 2}, video.Color{}},
+	} {
+		var frames log
+		c.shot.Width, c.shot.Number, c.shot.Key = 50, i, i
+		frames.decode(t, decoder, []video.Packet{packetOf(c.shot)})
+		if OK(t, decoder.Flush(frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: 50, Height: c.shot.Height, Bits: 8, Color: c.want}) {
+			t.Errorf("%+v gave %+v", c.shot, frames)
+		}
+	}
+}
+
+// V8
+func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
+	Need(t)
+	dev := open(t)
+	plain, wide := video.Format{Width: 64, Height: 64, Bits: 8, Color: video.Color{Matrix: video.BT601}}, video.Format{Width: 176, Height: 144, Bits: 10}
+	hdr := wide
+	hdr.Color = video.Color{Matrix: video.BT2020, FullRange: true, Chroma: video.ChromaTopLeft}
+	for path, format := range map[string]video.Format{
+		"demux/testdata/h264.mp4": plain, "demux/testdata/h264.annexb": plain, "testdata/hevc10.mp4": hdr, "testdata/hevc10.ts": hdr, "testdata/vp9-10.webm": wide,
+	} {
+		var frames log
+		codec, packets := readClip(t, path)
+		decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: codec}))(t)
+		frames.decode(t, decoder, slices.Repeat(packets, 2)) // so the times restart
+		OK(t, decoder.Flush(frames.add), decoder.Close())
+		if times := frames.milliseconds(); !slices.Equal(times, slices.Repeat([]int{0, 40, 80, 120, 160, 200, 240, 280, 320, 360}, 2)) || frames[0].Format != format {
+			t.Errorf("%s gave %v, the first %+v", path, times, frames[:min(len(frames), 1)])
+		}
+	}
+}
+
+func TestLowLatencyAndSeeking(t *testing.T) {
+	dev, packets := open(t), packetsOf(shots(64, 48, 0, 22))
+	var prompt, sought log
+	decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t)
+	for i := range packets {
+		if prompt.decode(t, decoder, packets[i:i+1]); len(prompt) != i+1 {
+			t.Fatalf("%d packets gave %d frames", i+1, len(prompt))
+		}
+	}
+	decoder = Must(video.NewDecoder(dev, h264))(t)
+	new(log).decode(t, decoder, packets[:7])
+	OK(t, decoder.Reset())
+	sought.decode(t, decoder, packets[15:])
+	if OK(t, decoder.Flush(sought.add)); !slices.Equal(sought.milliseconds(), []int{20, 21}) {
+		t.Errorf("after the seek came %v", sought.milliseconds())
+	}
+}
+
+// V9
+func TestALossyStreamJoinedLate(t *testing.T) {
+	dev := open(t)
+	clips := map[string][]video.Packet{"": packetsOf(shots(64, 48, 0, 10))}
+	if Real() {
+		clips["demux/testdata/h264.mp4"], clips["testdata/hevc10.mp4"], clips["testdata/vp9-10.webm"] = nil, nil, nil
+	}
+	for path, clip := range clips {
+		desc := video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly}
+		if path != "" {
+			desc.Decoder.Codec, clip = readClip(t, path)
+		}
+		right, random := decodeAll(t, dev, desc, clip), rand.New(rand.NewPCG(9, 9))
+		// Each lap starts with a keyframe. The times restart halfway.
+		const laps, lapTime = 40, time.Second
+		var sent []video.Packet
+		intact := map[time.Duration]bool{}
+		for lap := range laps {
+			start, whole := time.Duration((lap+laps/2)%laps)*lapTime, true
+			for i, packet := range clip {
+				if lap == 0 && i < 3 || random.IntN(50) == 0 || lap == 5 && i == 0 {
+					whole = false
+				} else {
+					sent = append(sent, video.Packet{Data: packet.Data, Time: start + packet.Time})
+				}
+			}
+			intact[start] = whole
+		}
+		exact := map[time.Duration]int{}
+		for i, s := range decodeAll(t, dev, desc, sent) {
+			same := slices.ContainsFunc(right, func(r still) bool { return r.Time == s.Time%lapTime && bytes.Equal(r.data, s.data) })
+			if same {
+				exact[s.Time.Truncate(lapTime)]++
+			} else if i == 0 {
+				t.Errorf("%q: the first frame, at %v, is spoilt", path, s.Time)
+			}
+		}
+		for start, whole := range intact {
+			if whole && exact[start] != len(right) {
+				t.Errorf("%q: the lap at %v has %d of %d frames", path, start, exact[start], len(right))
+			}
+		}
+	}
+}
+
+// V6
+func TestManyDecoders(t *testing.T) {
+	Spy(t)
+	dev, packet := openDevice(t), packetOf(shots(48, 16, 0, 1)[0])
+	for i := range 3000 {
+		var frames log
+		decoder := Must(video.NewDecoder(dev, h264))(t)
+		if i%100 == 0 {
+			frames.decode(t, decoder, []video.Packet{packet})
+		}
+		if OK(t, decoder.Flush(frames.add), decoder.Close()); (len(frames) == 1) != (i%100 == 0) {
+			t.Fatalf("decoder %d gave %d frames", i, len(frames))
+		}
+	}
+}
+
+// V7
+func TestWhatADecoderRefuses(t *testing.T) {
+	dev := open(t)
+	var frames log
+	if decoder, err := video.NewDecoder(dev, video.DecoderDesc{Codec: video.AV1}); err == nil && Real() {
+		OK(t, decoder.Close()) // a newer GPU
+	} else {
+		Fails(t, err, interop.ErrNotSupported, "cannot decode", "AV1")
+	}
+	decoder, good := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t), packetOf(shots(48, 16, 0, 1)[0])
+	Fails(t, decoder.Decode(video.Packet{}, frames.add), interop.ErrInvalid, "Packet.Data")
+	Fails(t, decoder.Decode(video.Packet{Data: make([]byte, video.MaxPacketBytes+1)}, frames.add), interop.ErrInvalid, "Packet.Data")
+	Fails(t, decoder.Decode(good, nil), interop.ErrInvalid, "nil")
+	Fails(t, decoder.Decode(packetOf(shots(16, 32, 0, 1)[0]), frames.add), interop.ErrNotSupported, "16x32")
+	Fails(t, decoder.Decode(packetOf(shots(4112, 16, 0, 1)[0]), frames.add), interop.ErrNotSupported, "4112x16")
+	Fails(t, decoder.Decode(good, func(video.Frame) error { return errors.ErrUnsupported }), errors.ErrUnsupported)
+	noise := make([]byte, 10_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	if frames.decode(t, decoder, []video.Packet{{Data: noise}, good}); len(frames) != 1 {
+		t.Errorf("then came %d frames", len(frames))
+	}
+	OK(t, decoder.Close())
+	Fails(t, decoder.Decode(good, frames.add), interop.ErrClosed)
+
+	defer nvdecapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libnvcuvid-absent.so.1") })()
+	Fails(t, Err(video.NewDecoder(dev, h264)), interop.ErrNoDriver, "NVIDIA_DRIVER_CAPABILITIES")
+}

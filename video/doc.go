@@ -1,0 +1,12 @@
+// Package video decodes on NVIDIA's decoder and puts the frames into shared images, with no pixel
+// in host memory.
+//
+// A [Feed] takes one stream's packets, from any source, and gives its frames in Vulkan turns. A
+// [Group] takes the frames of several feeds together. Package video/demux reads packets from files.
+//
+// A feed is made of two parts that are useful alone. A [Decoder] turns packets into frames, which are
+// pitched pictures in CUDA's memory. A [Converter] writes such a [Picture], wherever it is from, into
+// an image in a turn of CUDA's, and the other way round.
+//
+// Errors match package interop's.
+package video
