@@ -13,6 +13,7 @@ type Array struct {
 	object
 	handle uintptr
 	desc   ArrayDesc
+	level  bool
 }
 
 // NewArray allocates an array. Its contents are undefined.
@@ -28,7 +29,15 @@ func newArray(parent object, desc ArrayDesc, flags uint32) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Array{obj, handle, desc}, nil
+	return &Array{object: obj, handle: handle, desc: desc}, nil
+}
+
+// Close frees the array. For a level of a [MipmappedArray] it does nothing.
+func (a *Array) Close() error {
+	if a.level {
+		return nil
+	}
+	return a.object.Close()
 }
 
 // Handle returns the CUarray.
@@ -56,7 +65,7 @@ func createMipmappedArray(parent object, desc ArrayDesc, levels int, flags uint3
 }
 
 func newMipmappedArray(parent object, desc ArrayDesc, levels int, create func(*cuapi.Driver, *uintptr) error) (*MipmappedArray, error) {
-	if err := parent.ctx.device.CheckMipmappedArray(desc, levels); err != nil {
+	if err := parent.ctx.device.checkMipmappedArray(desc, levels); err != nil {
 		return nil, err
 	}
 	obj, handle, err := newChild(parent, "mipmapped array", create, (*cuapi.Driver).CuMipmappedArrayDestroy)
@@ -65,7 +74,7 @@ func newMipmappedArray(parent object, desc ArrayDesc, levels int, create func(*c
 	}
 	m := &MipmappedArray{object: obj, handle: handle}
 	for level := range uint32(levels) {
-		array := &Array{desc: desc.Level(int(level))}
+		array := &Array{desc: desc.Level(int(level)), level: true}
 		array.object, array.handle, err = newChild(obj, "array", func(api *cuapi.Driver, array *uintptr) error {
 			return check(api.CuMipmappedArrayGetLevel(array, handle, level))
 		}, nil)
@@ -83,7 +92,7 @@ func (m *MipmappedArray) Handle() uintptr { return life.IfOpen(m.life, m.handle)
 // Levels returns the number of levels.
 func (m *MipmappedArray) Levels() int { return len(m.levels) }
 
-// Level returns one level, which the mipmapped array owns: do not close it.
+// Level returns one level, which the mipmapped array owns.
 func (m *MipmappedArray) Level(level int) (*Array, error) {
 	if err := m.life.Enter(); err != nil {
 		return nil, err

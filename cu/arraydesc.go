@@ -42,9 +42,9 @@ func (d ArrayDesc) Level(level int) ArrayDesc {
 // format is a row of blocks.
 func (d ArrayDesc) Bytes() int { return d.rowBytes() * d.rows() * d.slices() }
 
-// VulkanLevels returns the levels that an array needs to match the layout of a Vulkan image that
+// vulkanLevels returns the levels that an array needs to match the layout of a Vulkan image that
 // has the given number. Vulkan spaces layers and faces for a full chain as soon as there are two.
-func (d ArrayDesc) VulkanLevels(levels int) int {
+func (d ArrayDesc) vulkanLevels(levels int) int {
 	if levels > 1 && (d.Layers > 0 || d.Cube) {
 		return d.maxLevels()
 	}
@@ -65,8 +65,8 @@ func (d ArrayDesc) rawDepth() int {
 	return cmp.Or(d.Layers, d.Depth)
 }
 
-// CheckMipmappedArray returns the reason why the device cannot have such an array, or nil.
-func (d Device) CheckMipmappedArray(desc ArrayDesc, levels int) error {
+// checkMipmappedArray returns the reason why the device cannot have such an array, or nil.
+func (d Device) checkMipmappedArray(desc ArrayDesc, levels int) error {
 	if d.api == nil {
 		return errUnlistedDevice
 	}

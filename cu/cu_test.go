@@ -85,7 +85,7 @@ func TestEventsOrderStreamsAndTimeThem(t *testing.T) {
 	word, increment := Must(c.NewMemory(4))(t), kernel(t, c, "increment")
 	OK(t, first.Fill(word.Ptr(), 0, 4), first.Record(start),
 		first.Launch(increment, cu.Grid1D(1), word, int32(1), uint32(200_000)), first.Record(end),
-		second.After(end), second.Launch(increment, cu.Grid1D(1), word, int32(1), uint32(0)))
+		second.WaitEvent(end), second.Launch(increment, cu.Grid1D(1), word, int32(1), uint32(0)))
 
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -155,7 +155,7 @@ func TestNilObjectsAreRefused(t *testing.T) {
 	Use(t)
 	c, s := open(t)
 	for _, err := range []error{
-		s.Record(nil), s.After(nil), Err(Must(c.NewEvent())(t).Since(nil)), s.WaitSemaphore(nil, 1), s.SignalSemaphore(nil, 1),
+		s.Record(nil), s.WaitEvent(nil), Err(Must(c.NewEvent())(t).Since(nil)), s.WaitSemaphore(nil, 1), s.SignalSemaphore(nil, 1),
 		s.ReadArray(t.Context(), nil, nil), s.CopyToArray(nil, 0, 1),
 	} {
 		Fails(t, err, cu.ErrInvalid, "nil")

@@ -67,7 +67,7 @@ func TestFailedImportsLeaveOtherFilesAlone(t *testing.T) {
 	}
 	for range 1000 {
 		Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{File: plain, Size: 4096})), nil, "cuImportExternalMemory", "exported from this GPU")
-		Fails(t, Err(c.ImportTimeline(plain)), nil, "cuImportExternalSemaphore")
+		Fails(t, Err(c.ImportSemaphore(cu.ExternalSemaphoreDesc{File: plain})), nil, "cuImportExternalSemaphore")
 	}
 	stop.Store(true)
 	group.Wait()
@@ -75,6 +75,6 @@ func TestFailedImportsLeaveOtherFilesAlone(t *testing.T) {
 		t.Errorf("%d files are open, were %d", after, before)
 	}
 	OK(t, Err(plain.Stat()), plain.Close())
-	Fails(t, Err(c.ImportTimeline(plain)), os.ErrClosed)
-	Fails(t, Err(c.ImportTimeline(nil)), cu.ErrInvalid)
+	Fails(t, Err(c.ImportSemaphore(cu.ExternalSemaphoreDesc{File: plain})), os.ErrClosed)
+	Fails(t, Err(c.ImportSemaphore(cu.ExternalSemaphoreDesc{File: nil})), cu.ErrInvalid)
 }

@@ -54,6 +54,10 @@ var resultKinds = map[Result]error{
 	cuapi.CUDA_ERROR_MISALIGNED_ADDRESS:     ErrKernelFault,
 	cuapi.CUDA_ERROR_INVALID_ADDRESS_SPACE:  ErrKernelFault,
 	cuapi.CUDA_ERROR_INVALID_PC:             ErrKernelFault,
+	cuapi.CUDA_ERROR_CONTAINED:              ErrKernelFault,
+	cuapi.CUDA_ERROR_TENSOR_MEMORY_LEAK:     ErrKernelFault,
+	cuapi.CUDA_ERROR_MPS_CLIENT_TERMINATED:  ErrKernelFault,
+	cuapi.CUDA_ERROR_EXTERNAL_DEVICE:        ErrKernelFault,
 	cuapi.CUDA_ERROR_LAUNCH_FAILED:          ErrKernelFault,
 }
 

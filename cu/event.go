@@ -37,8 +37,8 @@ func (s *Stream) Record(e *Event) error {
 	return s.using(e.object, func(api *cuapi.Driver) error { return check(api.CuEventRecord(e.handle, s.handle)) })
 }
 
-// After makes the stream's later work wait, on the GPU, until the event is reached.
-func (s *Stream) After(e *Event) error {
+// WaitEvent makes the stream's later work wait, on the GPU, until the event is reached.
+func (s *Stream) WaitEvent(e *Event) error {
 	if e == nil {
 		return errNilObject
 	}

@@ -89,14 +89,14 @@ func (m *ExternalMemory) MapMemory(offset, size int) (*Memory, error) {
 // MapMipmappedArray maps the optimally tiled image that Vulkan bound at offset. A description
 // that differs from the image's gives garbled texels and no error.
 //
-// Behind the result's raw handle there are [ArrayDesc.VulkanLevels] levels; use only the image's.
+// Behind the result's raw handle a layered image has a full chain of levels; use only the image's.
 func (m *ExternalMemory) MapMipmappedArray(offset int, desc ArrayDesc, levels int) (*MipmappedArray, error) {
 	if err := errs.Range("cu: offset", offset, 0, m.size-1); err != nil {
 		return nil, err
 	}
 	return newMipmappedArray(m.object, desc, levels, func(api *cuapi.Driver, handle *uintptr) error {
 		raw := cuapi.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC{
-			Offset: uint64(offset), ArrayDesc: *desc.raw(flag(desc.ColorAttachment, cuapi.CUDA_ARRAY3D_COLOR_ATTACHMENT)), NumLevels: uint32(desc.VulkanLevels(levels)),
+			Offset: uint64(offset), ArrayDesc: *desc.raw(flag(desc.ColorAttachment, cuapi.CUDA_ARRAY3D_COLOR_ATTACHMENT)), NumLevels: uint32(desc.vulkanLevels(levels)),
 		}
 		return check(api.CuExternalMemoryGetMappedMipmappedArray(handle, m.handle, &raw))
 	})

@@ -28,19 +28,19 @@ const (
 	FormatUnorm1010102 Format = cuapi.CU_AD_FORMAT_UNORM_INT_101010_2
 
 	FormatBC1        Format = cuapi.CU_AD_FORMAT_BC1_UNORM
-	FormatBC1SRGB    Format = cuapi.CU_AD_FORMAT_BC1_UNORM_SRGB
+	FormatBC1Srgb    Format = cuapi.CU_AD_FORMAT_BC1_UNORM_SRGB
 	FormatBC2        Format = cuapi.CU_AD_FORMAT_BC2_UNORM
-	FormatBC2SRGB    Format = cuapi.CU_AD_FORMAT_BC2_UNORM_SRGB
+	FormatBC2Srgb    Format = cuapi.CU_AD_FORMAT_BC2_UNORM_SRGB
 	FormatBC3        Format = cuapi.CU_AD_FORMAT_BC3_UNORM
-	FormatBC3SRGB    Format = cuapi.CU_AD_FORMAT_BC3_UNORM_SRGB
+	FormatBC3Srgb    Format = cuapi.CU_AD_FORMAT_BC3_UNORM_SRGB
 	FormatBC4        Format = cuapi.CU_AD_FORMAT_BC4_UNORM
-	FormatBC4Signed  Format = cuapi.CU_AD_FORMAT_BC4_SNORM
+	FormatBC4Snorm   Format = cuapi.CU_AD_FORMAT_BC4_SNORM
 	FormatBC5        Format = cuapi.CU_AD_FORMAT_BC5_UNORM
-	FormatBC5Signed  Format = cuapi.CU_AD_FORMAT_BC5_SNORM
+	FormatBC5Snorm   Format = cuapi.CU_AD_FORMAT_BC5_SNORM
 	FormatBC6H       Format = cuapi.CU_AD_FORMAT_BC6H_UF16
-	FormatBC6HSigned Format = cuapi.CU_AD_FORMAT_BC6H_SF16
+	FormatBC6HSfloat Format = cuapi.CU_AD_FORMAT_BC6H_SF16
 	FormatBC7        Format = cuapi.CU_AD_FORMAT_BC7_UNORM
-	FormatBC7SRGB    Format = cuapi.CU_AD_FORMAT_BC7_UNORM_SRGB
+	FormatBC7Srgb    Format = cuapi.CU_AD_FORMAT_BC7_UNORM_SRGB
 )
 
 // A formatKind is what a texture can make of a format.
@@ -74,19 +74,19 @@ var formats = map[Format]formatInfo{
 	FormatFloat32:      {"Float32", kindFloat, 4, 0, cuapi.CU_RES_VIEW_FORMAT_FLOAT_1X32},
 	FormatUnorm1010102: {"Unorm1010102", kindFloat, 4, 4, 0},
 	FormatBC1:          {"BC1", kindBlock, 8, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC1},
-	FormatBC1SRGB:      {"BC1SRGB", kindBlockSRGB, 8, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC1},
+	FormatBC1Srgb:      {"BC1SRGB", kindBlockSRGB, 8, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC1},
 	FormatBC2:          {"BC2", kindBlock, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC2},
-	FormatBC2SRGB:      {"BC2SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC2},
+	FormatBC2Srgb:      {"BC2SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC2},
 	FormatBC3:          {"BC3", kindBlock, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC3},
-	FormatBC3SRGB:      {"BC3SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC3},
+	FormatBC3Srgb:      {"BC3SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC3},
 	FormatBC4:          {"BC4", kindBlock, 8, 1, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC4},
-	FormatBC4Signed:    {"BC4Signed", kindBlock, 8, 1, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC4},
+	FormatBC4Snorm:     {"BC4Signed", kindBlock, 8, 1, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC4},
 	FormatBC5:          {"BC5", kindBlock, 16, 2, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC5},
-	FormatBC5Signed:    {"BC5Signed", kindBlock, 16, 2, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC5},
+	FormatBC5Snorm:     {"BC5Signed", kindBlock, 16, 2, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC5},
 	FormatBC6H:         {"BC6H", kindBlock, 16, 3, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC6H},
-	FormatBC6HSigned:   {"BC6HSigned", kindBlock, 16, 3, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC6H},
+	FormatBC6HSfloat:   {"BC6HSigned", kindBlock, 16, 3, cuapi.CU_RES_VIEW_FORMAT_SIGNED_BC6H},
 	FormatBC7:          {"BC7", kindBlock, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC7},
-	FormatBC7SRGB:      {"BC7SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC7},
+	FormatBC7Srgb:      {"BC7SRGB", kindBlockSRGB, 16, 4, cuapi.CU_RES_VIEW_FORMAT_UNSIGNED_BC7},
 }
 
 // String returns the constant's name, less its prefix.

@@ -38,9 +38,9 @@ func Grid2D(width, height int) Grid {
 	return Grid{Blocks: Dim{(width + across - 1) / across, (height + down - 1) / down, 1}, Threads: Dim{across, down, 1}}
 }
 
-// CheckGrid returns the grid with its defaults filled in, and the reason why the kernel cannot run
+// checkGrid returns the grid with its defaults filled in, and the reason why the kernel cannot run
 // on it, if there is one.
-func (k *Kernel) CheckGrid(g Grid) (Grid, error) {
+func (k *Kernel) checkGrid(g Grid) (Grid, error) {
 	g.Blocks, g.Threads = g.Blocks.filled(), g.Threads.filled()
 	// The fixed limits are those of every CUDA GPU.
 	return g, cmp.Or(

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	"github.com/vkcuda/vkcuda/internal/kernelarg"
 )
@@ -31,7 +30,7 @@ func (s *Stream) Launch(k *Kernel, grid Grid, args ...any) error {
 			return kernelarg.Refuse(k.name, i, err)
 		}
 	}
-	return s.LaunchPacked(k, grid, packer.Bytes)
+	return s.launchPacked(k, grid, packer.Bytes)
 }
 
 func (s *Stream) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any) error {
@@ -72,16 +71,10 @@ const defaultSharedBytes = 48 << 10
 
 var pointerLists = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
 
-// LaunchPacked is [Stream.Launch] for arguments that are already laid out as a C struct of the
-// kernel's parameters, without padding at the end. Only their total size is checked.
-func (s *Stream) LaunchPacked(k *Kernel, grid Grid, args []byte) error {
-	if k == nil {
-		return errNilObject
-	}
-	if size := kernelarg.Size(k.params); len(args) != size {
-		return errs.Invalid("kernel %s takes %d bytes of arguments, but %d were given", k.name, size, len(args))
-	}
-	grid, err := k.CheckGrid(grid)
+// launchPacked is [Stream.Launch] for arguments that are already laid out as a C struct of the
+// kernel's parameters, without padding at the end.
+func (s *Stream) launchPacked(k *Kernel, grid Grid, args []byte) error {
+	grid, err := k.checkGrid(grid)
 	if err == nil {
 		err = s.using(k.module, func(api *cuapi.Driver) error { return s.launch(api, k, grid, args) })
 	}

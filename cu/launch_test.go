@@ -31,7 +31,6 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 		Fails(t, s.Launch(increment, grid, foreign, int32(1), uint32(0)), cu.ErrInvalid, "different contexts")
 		Fails(t, s.Launch(increment, cu.Grid2D(1, 0), word, int32(1), uint32(0)), cu.ErrInvalid, "increment", "Grid.Blocks.Y")
 		Fails(t, s.Launch(increment, cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 64, Y: 64}}, word, int32(1), uint32(0)), cu.ErrInvalid, "4096")
-		Fails(t, s.LaunchPacked(increment, grid, make([]byte, 15)), cu.ErrInvalid, "16 bytes")
 		Fails(t, s.Launch(nil, grid), cu.ErrInvalid, "nil")
 	})
 	if len(calls) > 0 {

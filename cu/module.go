@@ -23,7 +23,6 @@ type Module struct {
 	object
 	handle  uintptr
 	entries map[string]string // nil for a cubin
-	log     string
 }
 
 // compilerLogs is one allocation, so that handing the driver values keeps the buffers alive.
@@ -54,9 +53,9 @@ func (c *Context) LoadModule(code []byte) (*Module, error) {
 		return check(api.CuModuleLoadDataEx(handle, unsafe.Pointer(&terminated[0]),
 			uint32(len(options)), &options[0], (*unsafe.Pointer)(unsafe.Pointer(&logs.values))))
 	}, (*cuapi.Driver).CuModuleUnload)
-	m.log = strings.TrimSpace(ffi.Text(logs.errors[:]) + "\n" + ffi.Text(logs.info[:]))
-	if err != nil && m.log != "" {
-		err = fmt.Errorf("%w\n%s", err, m.log)
+	log := strings.TrimSpace(ffi.Text(logs.errors[:]) + "\n" + ffi.Text(logs.info[:]))
+	if err != nil && log != "" {
+		err = fmt.Errorf("%w\n%s", err, log)
 	}
 	if err != nil {
 		return nil, err
@@ -89,9 +88,6 @@ func checkCubin(code []byte) error {
 
 // Handle returns the CUmodule.
 func (m *Module) Handle() uintptr { return life.IfOpen(m.life, m.handle) }
-
-// Log returns what the driver's compiler printed, if anything.
-func (m *Module) Log() string { return m.log }
 
 // A Kernel is an entry point of a module, and lives as long as that does.
 type Kernel struct {
@@ -153,9 +149,6 @@ func askParams(api *cuapi.Driver, function uintptr) ([]kernelarg.Param, error) {
 
 // Name returns the kernel's name.
 func (k *Kernel) Name() string { return k.name }
-
-// SharedBytes returns the size of the kernel's static shared memory.
-func (k *Kernel) SharedBytes() int { return k.staticShared }
 
 // Handle returns the CUfunction.
 func (k *Kernel) Handle() uintptr { return life.IfOpen(k.module.life, k.handle) }

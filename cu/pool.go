@@ -29,7 +29,7 @@ func (c *Context) ArrayRequirements(desc ArrayDesc) (ArrayRequirements, error) {
 
 // MipmappedArrayRequirements is [Context.ArrayRequirements] for a mipmapped array.
 func (c *Context) MipmappedArrayRequirements(desc ArrayDesc, levels int) (ArrayRequirements, error) {
-	if err := c.device.CheckMipmappedArray(desc, levels); err != nil {
+	if err := c.device.checkMipmappedArray(desc, levels); err != nil {
 		return ArrayRequirements{}, err
 	}
 	create := func(api *cuapi.Driver, array *uintptr) ffi.Status {

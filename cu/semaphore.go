@@ -15,21 +15,23 @@ type Semaphore struct {
 	handle uintptr
 }
 
-// ImportTimeline imports a timeline semaphore that Vulkan exported as an opaque FD. The file
-// stays the caller's, and may be closed once the import returns.
-func (c *Context) ImportTimeline(file *os.File) (*Semaphore, error) {
-	return c.importSemaphore(file, "a timeline semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)
+// ExternalSemaphoreDesc describes a semaphore that Vulkan exported.
+type ExternalSemaphoreDesc struct {
+	// File is the opaque FD. It stays the caller's, and may be closed once the import returns.
+	File *os.File
+	// Binary says that it is not a timeline. It then ignores the values that it is given, and each wait
+	// must be queued after the signal that it takes.
+	Binary bool
 }
 
-// ImportBinarySemaphore is [Context.ImportTimeline] for a binary semaphore. It ignores the values
-// that it is given, and each wait must be queued after the signal that it takes.
-func (c *Context) ImportBinarySemaphore(file *os.File) (*Semaphore, error) {
-	return c.importSemaphore(file, "a binary semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD)
-}
-
-func (c *Context) importSemaphore(file *os.File, kind string, handleType uint32) (*Semaphore, error) {
+// ImportSemaphore imports a semaphore.
+func (c *Context) ImportSemaphore(desc ExternalSemaphoreDesc) (*Semaphore, error) {
+	kind, handleType := "a timeline semaphore", uint32(cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)
+	if desc.Binary {
+		kind, handleType = "a binary semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
+	}
 	obj, handle, err := newChild(c.object, "semaphore", func(api *cuapi.Driver, handle *uintptr) error {
-		return importFile(file, kind, fd.Give, func(fd int) error {
+		return importFile(desc.File, kind, fd.Give, func(fd int) error {
 			raw := cuapi.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC{Type: handleType}
 			*raw.Handle.Fd() = int32(fd)
 			return check(api.CuImportExternalSemaphore(handle, &raw))

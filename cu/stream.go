@@ -3,6 +3,7 @@ package cu
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -72,9 +73,17 @@ func (c *Context) wrapStream(handle uintptr, owned bool) *Stream {
 // Handle returns the CUstream.
 func (s *Stream) Handle() uintptr { return life.IfOpen(s.life, s.handle) }
 
-// Done reports whether all of the stream's work has finished.
+var captureModes = sync.Pool{New: func() any { return new(uint32) }}
+
+// Done reports whether all of the stream's work has finished. It does not disturb another stream's
+// capture of a graph.
 func (s *Stream) Done() (done bool, err error) {
+	mode := captureModes.Get().(*uint32)
+	defer captureModes.Put(mode)
 	err = s.do(func(api *cuapi.Driver) (err error) {
+		if *mode = cuapi.CU_STREAM_CAPTURE_MODE_RELAXED; check(api.CuThreadExchangeStreamCaptureMode(mode)) == nil {
+			defer api.CuThreadExchangeStreamCaptureMode(mode)
+		}
 		done, err = checkReady(api.CuStreamQuery(s.handle))
 		return err
 	})

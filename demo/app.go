@@ -74,6 +74,8 @@ func (a *app) setUp() error {
 		keys := "1, 2, 3 or Tab for the scene, R for the route"
 		if a.wall != nil {
 			keys = "E for the effect"
+		} else if a.kernelPath != "" {
+			keys = "R for the route"
 		}
 		a.say("keys: %s, Space to pause, Esc to quit", keys)
 	}
@@ -85,6 +87,13 @@ func (a *app) loadScenes() (err error) {
 		a.scenes = []scene.Scene{scene.Video()}
 		a.wall, err = openWall(&a.scope, a.options)
 		return err
+	}
+	if a.kernelPath != "" {
+		custom, err := scene.Custom(a.kernelPath, a.say)
+		if a.scenes = []scene.Scene{custom}; err != nil {
+			return fmt.Errorf("-kernel: %w", err)
+		}
+		return nil
 	}
 	var shown *image.RGBA
 	if a.imagePath == "" {

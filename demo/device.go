@@ -7,7 +7,7 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-const apiVersion = uint32(vk.Version12)
+const apiVersion = vk.Version12
 
 // An instance is vulkan-go's, together with package vk's view of it.
 type instance struct {
@@ -20,12 +20,13 @@ func newInstance(s *scope, extensions []string, validate bool) (*instance, error
 		return nil, err
 	}
 	var layers []string
+	extensions = append(extensions, vk.DebugUtilsExtension)
 	if validate {
-		layers, extensions = append(layers, vk.ValidationLayer), append(extensions, vk.DebugUtilsExtension)
+		layers = append(layers, vk.ValidationLayer)
 	}
 	info := vulkan.InstanceCreateInfo{
 		SType:             vulkan.StructureTypeInstanceCreateInfo,
-		PApplicationInfo:  &vulkan.ApplicationInfo{SType: vulkan.StructureTypeApplicationInfo, PApplicationName: "vkcuda demo\x00", ApiVersion: apiVersion},
+		PApplicationInfo:  &vulkan.ApplicationInfo{SType: vulkan.StructureTypeApplicationInfo, PApplicationName: "vkcuda demo\x00", ApiVersion: uint32(apiVersion)},
 		EnabledLayerCount: uint32(len(layers)), PpEnabledLayerNames: cStrings(layers...),
 		EnabledExtensionCount: uint32(len(extensions)), PpEnabledExtensionNames: cStrings(extensions...),
 	}
@@ -92,7 +93,7 @@ func (i *instance) newDevice(s *scope, physical vk.PhysicalDevice, needs deviceN
 			Device: vulkango.DeviceHandle(handle), Queue: vulkango.QueueHandle(queue),
 		}
 	}
-	return &device{own(s, vk.Borrow, host), handle, gpu, queue}, s.err
+	return &device{own(s, vk.BorrowDevice, host), handle, gpu, queue}, s.err
 }
 
 func (d *device) waitIdle() error { return check("vkDeviceWaitIdle", vulkan.DeviceWaitIdle(d.handle)) }

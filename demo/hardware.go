@@ -30,6 +30,9 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 	if a.options.backend == "cpu" && a.route == interop.RouteQueue {
 		return errors.New("-route queue needs CUDA, not -backend cpu")
 	}
+	if needy := a.needsNVIDIA(); needy != "" && a.options.backend == "cpu" {
+		return fmt.Errorf("%s needs an NVIDIA GPU, not -backend cpu", needy)
+	}
 	var cudaGPU *vk.PhysicalDevice
 	if a.options.backend != "cpu" {
 		gpus, err := interop.GPUs(inst.Instance)
@@ -82,16 +85,27 @@ func (a *app) setRoute(route interop.Route) error {
 	if !ok {
 		return errors.New("only the scenes on CUDA have routes")
 	}
-	if err := a.renderer.Host().CanUseQueueRoute(); err != nil && route == interop.RouteQueue {
+	if err := a.renderer.Host().CheckQueueRoute(); err != nil && route == interop.RouteQueue {
 		return err
 	}
 	a.route, cuda.route = route, route
 	return nil
 }
 
+// needsNVIDIA names what was asked for that has no reference on the CPU, if anything.
+func (a *app) needsNVIDIA() string {
+	switch {
+	case a.videos != nil:
+		return "video"
+	case a.kernelPath != "":
+		return "-kernel"
+	}
+	return ""
+}
+
 func (a *app) doWithoutCUDA(reason error) error {
-	if a.wall != nil {
-		return fmt.Errorf("video needs an NVIDIA GPU: %w", reason)
+	if needy := a.needsNVIDIA(); needy != "" {
+		return fmt.Errorf("%s needs an NVIDIA GPU: %w", needy, reason)
 	}
 	if a.options.backend == "cuda" {
 		return fmt.Errorf("-backend cuda: %w", reason)

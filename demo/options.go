@@ -14,13 +14,13 @@ import (
 )
 
 type options struct {
-	scene, backend, displayDevice string
-	imagePath, outPath            string
-	size                          image.Point
-	route                         interop.Route
-	frames                        int
-	videos                        []string
-	headless, validate, effect    bool
+	scene, backend, displayDevice  string
+	imagePath, kernelPath, outPath string
+	size                           image.Point
+	route                          interop.Route
+	frames                         int
+	videos                         []string
+	headless, validate, effect     bool
 }
 
 const (
@@ -61,6 +61,7 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 		}
 		return nil
 	})
+	flags.StringVar(&opts.kernelPath, "kernel", "", "run the kernel paint of this CUDA C `file`, and reload it when it is saved")
 	flags.BoolVar(&opts.effect, "effect", false, "start the videos with their CUDA effect on")
 	flags.StringVar(&opts.outPath, "out", "", "save the last frame as a PNG `file`")
 	flags.StringVar(&opts.displayDevice, "display-device", "", "show frames on the Vulkan device whose name contains `text`, and ask no other")
@@ -85,10 +86,10 @@ func (opts options) check(arguments []string) error {
 		return fmt.Errorf("unexpected argument %q; a picture is given with -image, and a video with -video", arguments[0])
 	case opts.videos == nil && opts.effect:
 		return errors.New("-effect needs -video")
+	case opts.kernelPath != "" && (opts.scene != "" || opts.imagePath != "" || opts.videos != nil):
+		return errors.New("-kernel is the only scene, so leave out -scene, -image and -video")
 	case opts.videos != nil && (opts.scene != "" || opts.imagePath != "" || opts.route == interop.RouteQueue):
 		return errors.New("-video is the only scene and runs on the stream route, so leave out -scene, -image and -route")
-	case opts.videos != nil && opts.backend == "cpu":
-		return errors.New("video needs an NVIDIA GPU, not -backend cpu")
 	}
 	return nil
 }

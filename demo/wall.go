@@ -127,7 +127,7 @@ func (sc *screen) follow(renderer *device, ring *interop.Ring) error {
 	for slot := range ring.Depth() {
 		sc.views = append(sc.views, renderer.newView(&sc.scope, ring.Image(slot, 0).Vulkan(), frameFormat, 1))
 	}
-	return sc.scope.err
+	return sc.err
 }
 
 func (w *wall) submit(f *flight, to target) error {

@@ -71,8 +71,8 @@ type slotBarriers struct {
 
 func newSlotBarriers(members []Resource) slotBarriers {
 	b := slotBarriers{
-		acquire: barriersFor(members, vk.Acquire, general, inVulkanTurns), release: barriersFor(members, vk.Release, inVulkanTurns, general),
-		acquireGeneral: barriersFor(members, vk.Acquire, general, general), releaseGeneral: barriersFor(members, vk.Release, general, general),
+		acquire: barriersFor(members, vk.OwnershipAcquire, general, inVulkanTurns), release: barriersFor(members, vk.OwnershipRelease, inVulkanTurns, general),
+		acquireGeneral: barriersFor(members, vk.OwnershipAcquire, general, general), releaseGeneral: barriersFor(members, vk.OwnershipRelease, general, general),
 		beforeKernels: betweenKernels, afterKernels: vk.Barrier{Narrow: narrow(members)},
 	}
 	for _, member := range members {

@@ -13,6 +13,7 @@ import (
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -30,7 +31,8 @@ type BlockDesc struct {
 	Allocator Side
 	// Size is that of the whole allocation.
 	Size int
-	// Dedicated says that it was allocated for one buffer or image.
+	// Dedicated says that it was allocated for one buffer or image. Vulkan allows the library to make
+	// only an identical one there, which has both transfer usages and, with planes, is mutable.
 	Dedicated bool
 	// TypeBits is 1 << memoryTypeIndex. It matters where the library makes the VkBuffer or VkImage,
 	// and may be 0 for the first device-local type. For such a buffer to have an address, Memory must
@@ -56,7 +58,7 @@ type Block struct {
 	parts    []io.Closer
 	whole    *cu.Memory         // all of it as linear memory, once needed
 	shared   *cu.ExternalMemory // a dedicated allocation imported as if it were not, once needed
-	inVulkan vk.MemoryHandle    // the caller's, or an import once needed
+	inVulkan inner.Backing      // the caller's, or an import once needed
 	users    map[*resource]struct{}
 	retired  bool // it is released when the last user has left
 }
@@ -84,6 +86,8 @@ func (d *Device) ImportBlock(desc BlockDesc) (*Block, error) {
 	switch {
 	case (desc.Memory == 0) == (desc.File == nil):
 		err = errs.Invalid("BlockDesc needs either Memory or File")
+	case desc.TypeBits&(desc.TypeBits-1) != 0:
+		err = errs.Invalid("BlockDesc.TypeBits is %#x, but an allocation has one memory type", desc.TypeBits)
 	case desc.Allocator == CUDA && (desc.File == nil || desc.Dedicated):
 		err = errs.Invalid("with CUDA as the BlockDesc.Allocator, set File and not Dedicated")
 	}
@@ -115,8 +119,8 @@ func (d *Device) newBlock(name string, fill func(*Block) error) (*Block, error) 
 
 func (b *Block) importFrom(desc BlockDesc) error {
 	b.imported, b.memory = true, vk.ExportedMemory{Size: desc.Size, Dedicated: desc.Dedicated, TypeBits: desc.TypeBits}
-	b.inVulkan = desc.Memory
-	b.export = func() (*os.File, error) { return b.dev.vulkan.ExportMemory(desc.Memory) }
+	b.inVulkan = inner.Backing{Memory: inner.Memory(b.memory), Handle: uint64(desc.Memory)}
+	b.export = func() (*os.File, error) { return innerVK.ExportMemory(b.dev.vulkan, desc.Memory) }
 	if desc.File != nil {
 		kept, err := fd.Duplicate(desc.File)
 		if err != nil {
@@ -212,23 +216,23 @@ func (b *Block) linear() (_ *cu.Memory, err error) {
 }
 
 // vulkan returns the block as memory of the Vulkan device's, which it must not be dedicated for.
-func (b *Block) vulkan() (_ vk.MemoryHandle, err error) {
+func (b *Block) vulkan() (none inner.Backing, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.inVulkan != 0 {
+	if b.inVulkan.Handle != 0 {
 		return b.inVulkan, nil
 	}
-	exported := b.memory
+	exported := inner.Memory(b.memory)
 	if exported.File, err = b.file(); err != nil {
-		return 0, err
+		return none, err
 	}
 	defer exported.File.Close()
-	memory, err := b.dev.vulkan.ImportMemory(exported)
+	whole, memory, err := innerVK.ImportMemory(b.dev.vulkan, exported)
 	if err != nil {
-		return 0, err
+		return none, err
 	}
-	b.parts, b.inVulkan = append(b.parts, memory), memory.Handle()
-	return b.inVulkan, nil
+	b.parts, b.inVulkan = append(b.parts, memory), whole
+	return whole, nil
 }
 
 // mapArray maps an image, or one of its planes.

@@ -9,7 +9,7 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A Stream is a CUDA stream that turns can run on.
+// A Stream is a CUDA stream that turns can run on. Whoever borrowed it closes it, or the device does.
 type Stream struct {
 	dev  *Device
 	cuda *cu.Stream
@@ -38,9 +38,9 @@ func (d *Device) BorrowStream(handle uintptr) (*Stream, error) {
 // CUDA returns the stream itself, for work outside any turn. Do not close it.
 func (s *Stream) CUDA() *cu.Stream { return s.cuda }
 
-// Begin is the source's BeginCUDA for a turn on this stream. All that is queued on the stream
+// BeginCUDA is the source's for a turn on this stream. All that is queued on the stream
 // until the turn ends is part of it, whoever queues it.
-func (s *Stream) Begin(ctx context.Context, from Source) (CUDATurn, error) {
+func (s *Stream) BeginCUDA(ctx context.Context, from Source) (CUDATurn, error) {
 	if from == nil {
 		return CUDATurn{}, errNilSource
 	}
@@ -57,18 +57,26 @@ type Queue struct {
 	via *vk.Device
 }
 
-// BorrowQueue wraps a queue of the device's VkDevice. lock is as in vk.Host.QueueLock.
-func (d *Device) BorrowQueue(handle vk.QueueHandle, family int, lock sync.Locker) (*Queue, error) {
+// QueueDesc describes a queue of the device's VkDevice.
+type QueueDesc struct {
+	Queue  vk.QueueHandle
+	Family int
+	// Lock is as vk.Host.QueueLock.
+	Lock sync.Locker
+}
+
+// BorrowQueue wraps a queue, for as long as the device is open.
+func (d *Device) BorrowQueue(desc QueueDesc) (*Queue, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
 	}
 	defer d.life.Leave()
 	host := d.vulkan.Host()
-	if handle != host.Queue || lock != nil { // an engine with one queue may use it for every role
-		host.QueueLock = lock
+	if desc.Queue != host.Queue || desc.Lock != nil { // an engine with one queue may use it for every role
+		host.QueueLock = desc.Lock
 	}
-	host.Queue, host.QueueFamily = handle, family
-	via, err := vk.Borrow(host)
+	host.Queue, host.QueueFamily = desc.Queue, desc.Family
+	via, err := vk.BorrowDevice(host)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +88,8 @@ func (d *Device) BorrowQueue(handle vk.QueueHandle, family int, lock sync.Locker
 // interop device owns it: do not close it.
 func (q *Queue) Vulkan() *vk.Device { return q.via }
 
-// Begin is the source's BeginVulkan for a turn on this queue, or another of its family.
-func (q *Queue) Begin(ctx context.Context, from Source, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
+// BeginVulkan is the source's for a turn on this queue, or another of its family.
+func (q *Queue) BeginVulkan(ctx context.Context, from Source, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
 	if from == nil {
 		return VulkanTurn{}, errNilSource
 	}
@@ -113,13 +121,10 @@ func (d *Device) ImportSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
 }
 
 func (d *Device) importSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
-	file, err := d.vulkan.ExportSemaphore(src.Semaphore)
+	file, err := innerVK.ExportSemaphore(d.vulkan, src.Semaphore)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if src.Binary {
-		return d.cuda.ImportBinarySemaphore(file)
-	}
-	return d.cuda.ImportTimeline(file)
+	return d.cuda.ImportSemaphore(cu.ExternalSemaphoreDesc{File: file, Binary: src.Binary})
 }

@@ -22,7 +22,7 @@ func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
 	r := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: engine.Host, CUDAContext: context.Handle()}))(t))
 	stream, ring, reader := Must(r.BorrowStream(own.Handle()))(t), r.ring(2, interop.InOrder, rgba(16, 16)), r.reader(16, 16)
 	for frame := range uint64(6) {
-		turn := Must(stream.Begin(r.ctx, ring))(t)
+		turn := Must(stream.BeginCUDA(r.ctx, ring))(t)
 		if frame%2 == 0 {
 			OK(t, r.paint(turn, frame, 20*time.Millisecond))
 		} else { // the library does not see this launch
@@ -34,11 +34,11 @@ func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
 	primary := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: engine.Host}))(t))
 	Fails(t, Err(primary.BorrowStream(own.Handle())), interop.ErrInvalid, "another context")
 	Fails(t, Err(r.BorrowStream(2)), interop.ErrInvalid, "per-thread")
-	Fails(t, Err(stream.Begin(r.ctx, primary.handover(primary.buffer(4)))), interop.ErrInvalid, "another device")
-	Fails(t, Err(stream.Begin(r.ctx, nil)), interop.ErrInvalid, "nil")
-	Fails(t, Err(stream.Begin(r.ctx, (*interop.Ring)(nil))), interop.ErrInvalid, "nil")
+	Fails(t, Err(stream.BeginCUDA(r.ctx, primary.handover(primary.buffer(4)))), interop.ErrInvalid, "another device")
+	Fails(t, Err(stream.BeginCUDA(r.ctx, nil)), interop.ErrInvalid, "nil")
+	Fails(t, Err(stream.BeginCUDA(r.ctx, (*interop.Ring)(nil))), interop.ErrInvalid, "nil")
 	OK(t, stream.Close())
-	Fails(t, Err(stream.Begin(r.ctx, ring)), interop.ErrClosed)
+	Fails(t, Err(stream.BeginCUDA(r.ctx, ring)), interop.ErrClosed)
 	OK(t, r.produce(ring, 0))
 	if calls := spy.Calls(func() { OK(t, r.Close()) }); slices.Contains(calls, "cuCtxDestroy") {
 		t.Errorf("closing called %v", calls)
@@ -70,7 +70,7 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 	var last interop.VulkanTurn
 	for round := range rounds {
 		family := round % len(e.Queues)
-		queue := Must(e.BorrowQueue(e.Queues[family], family, nil))(t)
+		queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: e.Queues[family], Family: family}))(t)
 		OK(t, e.onCUDA(h, func(turn interop.CUDATurn) error {
 			return errors.Join(e.paint(turn, uint64(round), 5*time.Millisecond), turn.Launch(e.increment, cu.Grid1D(1), counter, int32(1), uint32(5000)))
 		}))
@@ -80,7 +80,7 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 		cmd := commands.Handle()
 		submission := vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}
 		record := func() {
-			last = Must(queue.Begin(e.ctx, h, cmd))(t)
+			last = Must(queue.BeginVulkan(e.ctx, h, cmd))(t)
 			OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: to}, vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
 				d.CopyBuffer(cmd, vk.BufferOffset{Buffer: to, Offset: frameBytes}, vk.BufferOffset{Buffer: counter.Vulkan()}, 4),
 				d.Barrier(cmd, vk.Barrier{}), last.Release(cmd), commands.End())
@@ -99,16 +99,16 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 			t.Errorf("round %d: the frame is exact %t, and the counter is %d", round, exact, count)
 		}
 	}
-	Fails(t, Err(e.BorrowQueue(e.Queues[0], 99, nil)), interop.ErrInvalid, "QueueFamily")
+	Fails(t, Err(e.BorrowQueue(interop.QueueDesc{Queue: e.Queues[0], Family: 99})), interop.ErrInvalid, "QueueFamily")
 }
 
 func TestDeviceCloseWaitsForTurnsOnABorrowedQueue(t *testing.T) {
 	e := newEngineRig(t, 1<<20)
 	ring, family := e.ring(1, interop.InOrder, rgba(8, 8)), len(e.Queues)-1
-	queue := Must(e.BorrowQueue(e.Queues[family], family, nil))(t)
+	queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: e.Queues[family], Family: family}))(t)
 	commands := e.recording(queue.Vulkan())
 	OK(t, e.produce(ring, 100*time.Millisecond))
-	turn := Must(queue.Begin(e.ctx, ring, commands.Handle()))(t)
+	turn := Must(queue.BeginVulkan(e.ctx, ring, commands.Handle()))(t)
 	// The validation layer objects if the command buffer is destroyed first.
 	OK(t, turn.Release(commands.Handle()), commands.End(), queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn), e.Close())
 }
@@ -122,7 +122,7 @@ func TestOwnSemaphores(t *testing.T) {
 			share := func() (vk.SemaphoreHandle, *cu.Semaphore) {
 				handle := Must(d.NewTimeline(vk.TimelineDesc{Exportable: true}))(t).Handle()
 				if binary {
-					handle = Must(d.NewSemaphore(vk.SemaphoreDesc{Exportable: true}))(t).Handle()
+					handle = Must(d.NewBinarySemaphore(vk.SemaphoreDesc{Exportable: true}))(t).Handle()
 				}
 				return handle, Must(r.ImportSemaphore(interop.SemaphoreSource{Semaphore: handle, Binary: binary}))(t)
 			}
@@ -137,10 +137,10 @@ func TestOwnSemaphores(t *testing.T) {
 				cmd := commands.Handle()
 				OK(t, stream.Launch(paint, cu.Grid2D(16, 16), img.Surface(0).Handle(), int32(16), int32(16), uint32(frame), uint32(frame%2*10_000)),
 					stream.SignalSemaphore(paintedInCUDA, frame),
-					d.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Images: general}),
+					d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: general}),
 					d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle(), Offset: int(frame-1) * frameBytes},
 						vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
-					d.Barrier(cmd, vk.Barrier{}), d.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Images: general}), commands.End(),
+					d.Barrier(cmd, vk.Barrier{}), d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipRelease, Images: general}), commands.End(),
 					d.Submit(vk.Submission{
 						Waits: []vk.Point{{Semaphore: painted, Value: frame}}, Commands: []vk.CommandBufferHandle{cmd},
 						Signals: []vk.Point{{Semaphore: copied, Value: frame}, done.At(frame)},

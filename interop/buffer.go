@@ -13,21 +13,21 @@ import (
 
 // BufferDesc describes a shared buffer.
 type BufferDesc struct {
-	// Label names the buffer in errors.
+	// Label names the buffer in errors and, if the library makes the VkBuffer, in Vulkan's debuggers.
 	Label string
 	Size  int
 	// Usage is what Vulkan uses it as. A VkBuffer that the library makes can always be copied. Kernels
 	// on the queue route need vk.BufferUsageAddress.
 	Usage vk.BufferUsage
 	// Allocator is the side that allocates the memory, which the other imports; 0 means Vulkan.
-	// CUDA allocates in whole units, mostly of 2 MiB.
+	// CUDA allocates in whole units, mostly of 2 MiB, and closing such a buffer waits for the whole context.
 	Allocator Side
 	// Compression needs CUDA as the Allocator. [Buffer.Compression] says what was granted.
 	Compression cu.Compression
 }
 
 func (desc BufferDesc) vulkan() vk.BufferDesc {
-	return vk.BufferDesc{Size: desc.Size, Usage: desc.Usage, Memory: vk.MemoryExportable}
+	return vk.BufferDesc{Label: desc.Label, Size: desc.Size, Usage: desc.Usage, Memory: vk.MemoryExportable}
 }
 
 func (desc BufferDesc) name() string { return describe("buffer", desc.Label) }
@@ -62,7 +62,8 @@ func (d *Device) CheckBuffer(desc BufferDesc) error {
 	return blame(desc.name(), err)
 }
 
-func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (*Buffer, error) {
+func (d *Device) newBuffer(desc BufferDesc, keep func(Resource)) (_ *Buffer, err error) {
+	defer func() { err = blame(desc.name(), err) }()
 	if desc.Allocator == CUDA {
 		block, err := d.allocateInCUDA(desc.Size, desc.Compression)
 		if err != nil {

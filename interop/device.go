@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// UUID picks a GPU, unless it is all zero.
 	UUID [16]byte
+	// ComputeOnly takes a queue that cannot draw, on which the queue route is a little faster.
+	ComputeOnly bool
 	// Validate enables Vulkan's validation layer, whose messages go to Logger.
 	Validate bool
 	// Logger is also told when the device fails. It may be nil unless Validate is set.
@@ -78,15 +80,13 @@ func Open(opts Options) (*Device, error) {
 		return nil, err
 	}
 	// A missing NVIDIA driver explains more than whatever Vulkan would say of it.
-	cuda, err := cu.Devices()
+	cuda, err := cudaDevices()
 	if err != nil {
 		return nil, err
 	}
 	instance, err := vk.NewInstance(vk.InstanceDesc{Validate: opts.Validate})
-	if errors.Is(err, ErrNoDriver) {
-		return nil, fmt.Errorf("%w; in a container, add graphics to NVIDIA_DRIVER_CAPABILITIES (%s)", err, listDevices(nil, cuda))
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, noVulkan(err, cuda)
 	}
 	d, err := openOn(instance, cuda, opts)
 	if err != nil {
@@ -103,7 +103,7 @@ func openOn(instance *vk.Instance, cuda []cu.Device, opts Options) (*Device, err
 	}
 	physical, err := instance.PhysicalDevices()
 	if err != nil {
-		return nil, err
+		return nil, noVulkan(err, cuda)
 	}
 	gpus, err := pair(physical, cuda)
 	if err != nil {
@@ -115,7 +115,7 @@ func openOn(instance *vk.Instance, cuda []cu.Device, opts Options) (*Device, err
 			others = append(others, fmt.Sprintf("%x", gpu.CUDA.UUID))
 			continue
 		}
-		vulkan, err := instance.NewDevice(gpu.Vulkan)
+		vulkan, err := instance.NewDevice(gpu.Vulkan, vk.DeviceDesc{ComputeOnly: opts.ComputeOnly})
 		if err != nil {
 			return nil, err
 		}
@@ -127,10 +127,10 @@ func openOn(instance *vk.Instance, cuda []cu.Device, opts Options) (*Device, err
 // Adopt borrows the caller's Vulkan device, and their CUDA context or else the primary one.
 // Close the result before destroying either.
 func Adopt(host Host) (*Device, error) {
-	if err := cmp.Or(fd.Supported(), host.Vulkan.CanShare()); err != nil {
+	if err := cmp.Or(fd.Supported(), host.Vulkan.CheckSharing()); err != nil {
 		return nil, err
 	}
-	vulkan, err := vk.Borrow(host.Vulkan)
+	vulkan, err := vk.BorrowDevice(host.Vulkan)
 	if err != nil {
 		return nil, err
 	}

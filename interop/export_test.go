@@ -1,10 +1,8 @@
 package interop
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -23,19 +21,17 @@ type FormatInfo struct {
 
 // Formats lists every format that can be shared, in Vulkan's order.
 func Formats() (all []FormatInfo) {
-	formats := slices.AppendSeq(slices.Collect(maps.Keys(texelFormats)), maps.Keys(planeFormats))
-	slices.Sort(formats)
-	for _, format := range formats {
-		t := texelFormats[ImageDesc{Format: format}.plane(0).Format]
+	for _, format := range formats.All() {
+		t := formats.Texels[ImageDesc{Format: format}.plane(0).Format]
 		all = append(all, FormatInfo{
-			format, planeFormats[format], t.channel, t.channels, t.bytes(), t.read == readInteger, t.read == readSRGB, t.read == readDepth, t.read == readRaw,
+			format, formats.Planes[format], t.Channel, t.Channels, t.Bytes(), t.Read == formats.ReadInteger, t.Read == formats.ReadSRGB, t.Read == formats.ReadDepth, t.Read == formats.ReadRaw,
 		})
 	}
 	return all
 }
 
-// RefusedFormats lists the formats that are refused by name.
-func RefusedFormats() []vk.Format { return slices.Sorted(maps.Keys(refusedFormats)) }
-
 // VulkanDesc is the description for an engine that makes the image itself.
 func (desc ImageDesc) VulkanDesc() vk.ImageDesc { return desc.vulkan() }
+
+// These are what package vk does not export.
+var ExportMemory, BorrowImage, Planes = innerVK.ExportMemory, innerVK.BorrowImage, innerVK.Planes

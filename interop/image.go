@@ -3,6 +3,7 @@ package interop
 import (
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -16,7 +17,7 @@ type Image struct {
 	whole  *Image   // the image that this is a plane of, or itself
 	planes []*Image // or just itself
 	plane  int
-	part   vk.Plane
+	part   inner.Plane
 
 	array    *cu.MipmappedArray
 	surfaces []*cu.Surface

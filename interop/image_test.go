@@ -64,7 +64,7 @@ func TestMipLevels(t *testing.T) {
 func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
-	limit := r.Vulkan().Physical().MaxImageSize
+	limit := Pick(32768, 16384)
 	for words, change := range map[string]func(*interop.ImageDesc){
 		"Format R8G8B8A8_UNORM":      func(d *interop.ImageDesc) { d.Format = vk.FormatR8G8B8Unorm },
 		"Format R32G32B32A32_SFLOAT": func(d *interop.ImageDesc) { d.Format = vk.FormatR32G32B32Sfloat },

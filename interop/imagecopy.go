@@ -8,7 +8,8 @@ import (
 )
 
 // Write copies one level into the image through Vulkan. data holds the rows of each slice, layer or
-// plane in turn, without padding; a compressed format's rows are of blocks.
+// plane in turn, without padding; a compressed format's rows are of blocks. Depth must be from
+// 0 to 1, and needs a queue that draws.
 //
 // It comes after all turns that have ended, and blocks until the copy is done. If the resource's
 // hand-over has a turn open it waits for that too, so do not call it from within one. A resource
@@ -36,6 +37,14 @@ func (img *Image) Read(ctx context.Context, level int) ([]byte, error) {
 	return transfer(ctx, img.whole, nil, size, img.eachPlane(level, func(cmd vk.CommandBufferHandle, from vk.ImageLevel, to vk.BufferOffset) error {
 		return img.dev.vulkan.CopyFromImage(cmd, to, from)
 	}))
+}
+
+// Bytes returns the length of a level as Write and Read have it, or 0 if there is no such level.
+func (img *Image) Bytes(level int) int {
+	if size, err := img.levelBytes(level); err == nil {
+		return size
+	}
+	return 0
 }
 
 func (img *Image) levelBytes(level int) (size int, err error) {

@@ -5,12 +5,13 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
 // ImageDesc describes a shared image.
 type ImageDesc struct {
-	// Label names the image in errors.
+	// Label names the image in errors and, if the library makes the VkImage, in Vulkan's debuggers.
 	Label string
 	Shape vk.Shape
 	// A size that the shape does not have is 0 or 1.
@@ -37,7 +38,7 @@ type ImageDesc struct {
 func (desc ImageDesc) name() string { return describe("image", desc.Label) }
 
 func (desc ImageDesc) withDefaults() ImageDesc {
-	filled := desc.vulkan().WithDefaults()
+	filled := innerVK.WithDefaults(desc.vulkan())
 	desc.Height, desc.Depth, desc.Layers, desc.Levels = filled.Height, filled.Depth, filled.Layers, filled.Levels
 	desc.Samples, desc.Usage, desc.Layout = cmp.Or(desc.Samples, 1), cmp.Or(desc.Usage, vk.ImageUsageSampled), cmp.Or(desc.Layout, vk.LayoutGeneral)
 	return desc
@@ -45,25 +46,25 @@ func (desc ImageDesc) withDefaults() ImageDesc {
 
 func (desc ImageDesc) vulkan() vk.ImageDesc {
 	return vk.ImageDesc{
-		Shape: desc.Shape, Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
+		Label: desc.Label, Shape: desc.Shape, Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
 		Format: desc.Format, Usage: desc.Usage, Linear: desc.Linear, Mutable: desc.Mutable, Memory: vk.MemoryExportable,
 	}
 }
 
 // plane describes one plane as an image of its own.
 func (desc ImageDesc) plane(index int) ImageDesc {
-	if formats := planeFormats[desc.Format]; formats != nil {
-		desc.Format, desc.Width, desc.Height = formats[index], desc.Width>>index, desc.Height>>index
+	if planes := formats.Planes[desc.Format]; planes != nil {
+		desc.Format, desc.Width, desc.Height = planes[index], desc.Width>>index, desc.Height>>index
 	}
 	return desc
 }
 
 // cuda describes an image of one plane, with its defaults filled in, as an array.
 func (desc ImageDesc) cuda() cu.ArrayDesc {
-	texel := texelFormats[desc.Format]
+	texel := formats.Texels[desc.Format]
 	array := cu.ArrayDesc{
-		Width: desc.Width, Height: desc.Height, Cube: desc.Shape == vk.ShapeCube, Format: texel.channel, Channels: texel.channels,
-		Surface: !texel.channel.Compressed(), ColorAttachment: desc.Usage&vk.ImageUsageColorAttachment != 0,
+		Width: desc.Width, Height: desc.Height, Cube: desc.Shape == vk.ShapeCube, Format: texel.Channel, Channels: texel.Channels,
+		Surface: !texel.Channel.Compressed(), ColorAttachment: desc.Usage&vk.ImageUsageColorAttachment != 0,
 	}
 	fewestLayers := 1
 	switch desc.Shape {
@@ -105,23 +106,23 @@ func (d *Device) CheckImage(desc ImageDesc) error {
 
 func (d *Device) checkImage(desc ImageDesc) error {
 	first := desc.plane(0)
-	texel, err := texelFormatOf("ImageDesc.Format", first.Format)
+	texel, err := formats.TexelOf("ImageDesc.Format", first.Format)
 	switch {
 	case err != nil:
 		return err
 	case desc.Samples != 1:
 		return errs.New(ErrNotSupported, "ImageDesc.Samples is %d, but CUDA cannot read a multisampled image; resolve it into a shared one", desc.Samples)
-	case desc.Linear && (texel.channel.Compressed() || texel.read == readDepth):
+	case desc.Linear && (texel.Channel.Compressed() || texel.Read == formats.ReadDepth):
 		return errs.New(ErrNotSupported, "ImageDesc.Linear is set, but %v has no rows of texels", desc.Format)
-	case desc.Shape == vk.Shape3D && texel.read == readDepth:
+	case desc.Shape == vk.Shape3D && texel.Read == formats.ReadDepth:
 		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but the two APIs lay out a 3D depth image differently", desc.Format)
-	case desc.Shape == vk.Shape1D && texel.channel.Compressed():
+	case desc.Shape == vk.Shape1D && texel.Channel.Compressed():
 		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but CUDA has no compressed 1D arrays", desc.Format)
 	}
 	return cmp.Or(
 		checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage|vk.ImageUsageTransferSrc|vk.ImageUsageTransferDst),
 		d.vulkan.CheckImage(desc.vulkan()),
-		d.cuda.Device().CheckMipmappedArray(first.cuda(), desc.Levels),
+		innerCU.CheckMipmappedArray(d.cuda.Device(), first.cuda(), desc.Levels),
 		errs.Range("the size in bytes of ImageDesc.Width by Height, Depth and Layers", first.bytes(), 1, d.vulkan.Physical().MaxAllocation),
 	)
 }

@@ -18,8 +18,9 @@ func (d *Device) NewImage(ctx context.Context, desc ImageDesc) (*Image, error) {
 	return build(ctx, d, func(keep func(Resource)) (*Image, error) { return d.newImage(desc, keep) })
 }
 
-func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (*Image, error) {
+func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (_ *Image, err error) {
 	desc = desc.withDefaults()
+	defer func() { err = blame(desc.name(), err) }()
 	vulkan, err := d.vulkan.NewImage(desc.vulkan())
 	if err != nil {
 		return nil, err
@@ -29,8 +30,7 @@ func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (*Image, error) {
 		return nil, errors.Join(err, vulkan.Close())
 	}
 	defer block.retire()
-	img, err := d.shareImage(desc, vulkan, block.At(0), keep)
-	return img, blame(desc.name(), err)
+	return d.shareImage(desc, vulkan, block.At(0), keep)
 }
 
 // shareImage gives CUDA a Vulkan image, which it takes over even if it fails.
@@ -38,7 +38,7 @@ func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep fun
 	img := &Image{desc: desc, vulkan: vulkan}
 	img.resource = d.newResource(img, desc.name(), vulkan, at)
 	keep(img)
-	parts, err := vulkan.Planes()
+	parts, err := innerVK.Planes(vulkan)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (img *Image) mapArray() (err error) {
 // CUDA's figure is rounded up to its alignment, so Vulkan's is too.
 func (img *Image) checkFit(desc cu.ArrayDesc) error {
 	has := img.part.Size
-	needs, err := img.dev.cuda.MipmappedArrayRequirements(desc, desc.VulkanLevels(img.desc.Levels))
+	needs, err := img.dev.cuda.MipmappedArrayRequirements(desc, innerCU.VulkanLevels(desc, img.desc.Levels))
 	if errors.Is(err, ErrNotSupported) { // an old driver; the texels alone must still fit
 		needs, err = cu.ArrayRequirements{}, nil
 	}

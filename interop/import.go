@@ -7,6 +7,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -99,12 +100,12 @@ func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resou
 
 func (d *Device) vulkanBuffer(desc BufferDesc, src BufferSource) (buffer *vk.Buffer, err error) {
 	if src.Buffer == 0 {
-		return makeIn(src.Memory, d.vulkan.ImportBuffer, desc.vulkan())
+		return makeIn(src.Memory, innerVK.ImportBuffer, desc.vulkan())
 	}
-	if buffer, err = d.vulkan.BorrowBuffer(src.Buffer); err != nil {
+	if buffer, err = innerVK.BorrowBuffer(d.vulkan, src.Buffer); err != nil {
 		return nil, err
 	}
-	needs := buffer.Requirements()
+	needs := innerVK.BufferNeeds(buffer)
 	if err := cmp.Or(errs.Range("BufferDesc.Size", desc.Size, 1, needs.Size), needs.Check(src.Memory.backing())); err != nil {
 		return nil, errors.Join(err, buffer.Close())
 	}
@@ -158,12 +159,12 @@ func (d *Device) checkImageSource(desc ImageDesc, src ImageSource) error {
 
 func (d *Device) vulkanImage(desc ImageDesc, src ImageSource) (image *vk.Image, err error) {
 	if src.Image == 0 {
-		return makeIn(src.Memory, d.vulkan.ImportImage, desc.vulkan())
+		return makeIn(src.Memory, innerVK.ImportImage, desc.vulkan())
 	}
-	if image, err = d.vulkan.BorrowImage(src.Image, desc.vulkan()); err != nil {
+	if image, err = innerVK.BorrowImage(d.vulkan, src.Image, desc.vulkan()); err != nil {
 		return nil, err
 	}
-	if err := image.Requirements().Check(src.Memory.backing()); err != nil {
+	if err := innerVK.ImageNeeds(image).Check(src.Memory.backing()); err != nil {
 		return nil, errors.Join(err, image.Close())
 	}
 	return image, nil
@@ -176,20 +177,23 @@ func (d *Device) checkPlace(field string, at Place) error {
 	return nil
 }
 
-func (at Place) backing() vk.Backing { return vk.Backing{Memory: at.Block.memory, Offset: at.Offset} }
+func (at Place) backing() inner.Backing {
+	return inner.Backing{Memory: inner.Memory(at.Block.memory), Offset: at.Offset}
+}
 
 // makeIn has package vk make a buffer or an image at a place.
-func makeIn[Desc, T any](at Place, construct func(Desc, vk.Backing) (*T, error), desc Desc) (_ *T, err error) {
+func makeIn[Desc, T any](at Place, construct func(*vk.Device, Desc, inner.Backing) (*T, error), desc Desc) (_ *T, err error) {
 	in := at.backing()
 	if !in.Memory.Dedicated {
-		if in.Handle, err = at.Block.vulkan(); err != nil {
+		if in, err = at.Block.vulkan(); err != nil {
 			return nil, err
 		}
-		return construct(desc, in)
+		in.Offset = at.Offset
+		return construct(at.Block.dev.vulkan, desc, in)
 	}
 	if in.Memory.File, err = at.Block.file(); err != nil {
 		return nil, err
 	}
 	defer in.Memory.File.Close()
-	return construct(desc, in)
+	return construct(at.Block.dev.vulkan, desc, in)
 }

@@ -253,7 +253,7 @@ func TestBareFileIsSharedWithItsMaker(t *testing.T) {
 	d := maker.Vulkan()
 	rows, commands, done := Must(d.NewBuffer(vk.BufferDesc{Size: 4000, Memory: vk.MemoryHost}))(t), maker.recording(d), Must(d.NewTimeline(vk.TimelineDesc{}))(t)
 	cmd := commands.Handle()
-	OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Images: []vk.Transition{{Image: img.Handle(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}}),
+	OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: []vk.Transition{{Image: img.Handle(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}}),
 		d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle()}, vk.ImageLevel{Image: img.Handle(), Layout: vk.LayoutGeneral, Width: 50, Height: 20}),
 		d.Barrier(cmd, vk.Barrier{}), commands.End(),
 		d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{done.At(1)}}), done.Wait(r.ctx, 1))
@@ -337,11 +337,11 @@ func TestFailedImportsLeakNothing(t *testing.T) {
 	desc.Usage = vk.ImageUsageSampled
 	own, _, _ := e.bindImage(desc, 0)
 	buffer := interop.BufferSource{Memory: e.block.At(1 << 20), Buffer: e.Buffer(t, e.memory, 1<<20, vk.BufferDesc{Size: 8, Usage: bufferCopies}, false)}
-	file, physical := Must(e.Vulkan().ExportMemory(e.memory))(t), Must(e.CUDA().NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
+	file, physical := Must(interop.ExportMemory(e.Vulkan(), e.memory))(t), Must(e.CUDA().NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
 	cudaFile := Must(physical.Export())(t)
 	defer file.Close()
 	defer cudaFile.Close()
-	semaphore, stream := Must(e.Vulkan().NewSemaphore(vk.SemaphoreDesc{Exportable: true}))(t), Must(e.CUDA().NewStream())(t)
+	semaphore, stream := Must(e.Vulkan().NewBinarySemaphore(vk.SemaphoreDesc{Exportable: true}))(t), Must(e.CUDA().NewStream())(t)
 	free, small := e.buffer(1024), interop.BufferDesc{Size: 8}
 	constructors := map[string]func() (io.Closer, error){
 		"Block":     func() (io.Closer, error) { return e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 4 << 20}) },
@@ -375,7 +375,9 @@ func TestFailedImportsLeakNothing(t *testing.T) {
 		"Context": func() (io.Closer, error) {
 			return interop.Adopt(interop.Host{Vulkan: e.Host, CUDAContext: e.CUDA().Handle()})
 		},
-		"Queue": func() (io.Closer, error) { return io.NopCloser(nil), Err(e.BorrowQueue(e.Host.Queue, 0, nil)) },
+		"Queue": func() (io.Closer, error) {
+			return io.NopCloser(nil), Err(e.BorrowQueue(interop.QueueDesc{Queue: e.Host.Queue, Family: 0}))
+		},
 		"Semaphore": func() (io.Closer, error) {
 			return e.ImportSemaphore(interop.SemaphoreSource{Semaphore: semaphore.Handle(), Binary: true})
 		},

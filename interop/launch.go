@@ -24,7 +24,7 @@ func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
 		return t.during(func() error { return t.addLaunch(k, grid, args) })
 	}
 	return t.withArguments(k, RouteStream, t.stream.life, args, func(packer *kernelarg.Packer) error {
-		return t.during(func() error { return t.stream.cuda.LaunchPacked(k.cuda, grid, packer.Bytes) })
+		return t.during(func() error { return innerCU.LaunchPacked(t.stream.cuda, k.cuda, grid, packer.Bytes) })
 	})
 }
 

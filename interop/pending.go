@@ -62,8 +62,8 @@ func (p *pending) invite(guest Resource) {
 func (t turn) addLaunch(k *Kernel, grid cu.Grid, args []any) error {
 	p, before := &t.slot.pending, t.slot.pending.end()
 	err := t.withArguments(k, RouteQueue, t.slot.ex.queue, args, func(packer *kernelarg.Packer) error {
-		grid, err := k.cuda.CheckGrid(grid)
-		if shared := grid.SharedBytes + k.cuda.SharedBytes(); err == nil && shared > nvx.MaxSharedBytes {
+		grid, err := innerCU.CheckGrid(k.cuda, grid)
+		if shared := grid.SharedBytes + innerCU.SharedBytes(k.cuda); err == nil && shared > nvx.MaxSharedBytes {
 			err = notInQueue("a block has %d bytes of shared memory, not %d", nvx.MaxSharedBytes, shared)
 		}
 		var function uintptr
@@ -90,14 +90,14 @@ func (t turn) addLaunch(k *Kernel, grid cu.Grid, args []any) error {
 // The members must be Vulkan's and in the general layout.
 func (s *slot) recordLaunches(via *vk.Device, cmd vk.CommandBufferHandle, first int) error {
 	p := &s.pending
-	err := p.scratch.set(p.guests, vk.Acquire, general, general).record(via, cmd)
+	err := p.scratch.set(p.guests, vk.OwnershipAcquire, general, general).record(via, cmd)
 	for i, l := range p.launches[first:] {
 		if i > 0 {
 			err = cmp.Or(err, via.Barrier(cmd, betweenKernels))
 		}
 		s.ex.dev.queueRoute.Launch(cmd, l.function, l.grid, p.args[l.from:l.to])
 	}
-	return cmp.Or(err, p.scratch.set(p.guests, vk.Release, general, general).record(via, cmd))
+	return cmp.Or(err, p.scratch.set(p.guests, vk.OwnershipRelease, general, general).record(via, cmd))
 }
 
 // begin records the start of a Vulkan turn.

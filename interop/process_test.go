@@ -218,7 +218,7 @@ func TestFailureHereReachesThePeer(t *testing.T) {
 	r := newRig(t)
 	h := r.handover(r.buffer(4))
 	received, stream := r.connect(h, r), Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t)
-	turn := Must(stream.Begin(r.ctx, h))(t)
+	turn := Must(stream.BeginCUDA(r.ctx, h))(t)
 	OK(t, stream.Close())
 	Fails(t, turn.End(), interop.ErrClosed)
 	Fails(t, Start(t, func() error { return Err(received.BeginCUDA(r.ctx)) })(hang), interop.ErrPeerGone)

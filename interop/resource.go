@@ -147,7 +147,7 @@ func (j *job) releaseToCUDA(resources []Resource) error {
 		return err
 	}
 	arriving := slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.shared().resting })
-	release := barriersFor(arriving, vk.Release, func(img *Image) vk.Layout { return img.layout }, general)
+	release := barriersFor(arriving, vk.OwnershipRelease, func(img *Image) vk.Layout { return img.layout }, general)
 	if err := errors.Join(release.record(vulkan, cmd.Handle()), cmd.End()); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	"github.com/vkcuda/vkcuda/internal/nvx"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -88,7 +89,7 @@ var rawFormats = map[int]vk.Format{1: vk.FormatR8Uint, 2: vk.FormatR16Uint, 4: v
 func (img *Image) viewDesc() nvx.ViewDesc {
 	desc := nvx.ViewDesc{
 		Image: img.Vulkan(), Shape: img.desc.Shape, Layered: img.desc.cuda().Layers > 0, Format: img.desc.Format,
-		Depth: texelFormats[img.desc.Format].read == readDepth,
+		Depth: formats.Texels[img.desc.Format].Read == formats.ReadDepth,
 	}
 	if img.whole != img {
 		desc.Plane = img.plane + 1
@@ -126,7 +127,7 @@ func (s Surface) on(route Route) (uint64, error) {
 	}
 	desc := img.viewDesc()
 	if desc.FirstLevel, desc.Levels = s.level, 1; img.mutable() && !desc.Depth {
-		desc.Format = rawFormats[texelFormats[desc.Format].bytes()]
+		desc.Format = rawFormats[formats.Texels[desc.Format].Bytes()]
 	}
 	view, err := img.dev.queueRoute.NewSurface(desc)
 	if err != nil {
@@ -171,13 +172,13 @@ func (t *inQueue) make() (*nvx.View, error) {
 	}
 	desc := img.viewDesc()
 	desc.Format, desc.FirstLevel, desc.Levels, desc.FirstLayer, desc.Layers = cmp.Or(t.view.Format, desc.Format), t.view.FirstLevel, t.view.Levels, t.view.FirstLayer, t.view.Layers
-	if desc.BlueFirst = blueFirst[desc.Format]; t.desc.TexelCoordinates {
+	if desc.BlueFirst = formats.BlueFirst[desc.Format]; t.desc.TexelCoordinates {
 		desc.Levels = 1
 	}
-	switch texel := texelFormats[desc.Format]; {
-	case desc.Format != img.desc.Format && (!img.mutable() || desc.Depth || texel.read == readDepth || texel.channel.Compressed()):
+	switch texel := formats.Texels[desc.Format]; {
+	case desc.Format != img.desc.Format && (!img.mutable() || desc.Depth || texel.Read == formats.ReadDepth || texel.Channel.Compressed()):
 		return nil, notInQueue("View.Format needs a Mutable colour image, and cannot be compressed or depth")
-	case t.desc.SRGB != (texel.read == readSRGB), t.desc.Integers != (texel.read == readInteger):
+	case t.desc.SRGB != (texel.Read == formats.ReadSRGB), t.desc.Integers != (texel.Read == formats.ReadInteger):
 		return nil, notInQueue("TextureDesc.Integers and SRGB must follow the format, %v; use View.Format", desc.Format)
 	}
 	if err := img.checkViewable(vk.ImageUsageSampled, "Sampled"); err != nil {

@@ -355,7 +355,7 @@ func TestQueueRouteRefusesBeforeRecording(t *testing.T) {
 	if count(calls, "vkCmdPipelineBarrier")+count(calls, "vkCmdCuLaunchKernelNVX")+count(calls, "vkQueueSubmit") > 0 {
 		t.Errorf("the driver got %v", calls)
 	}
-	Fails(t, Err(Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t).Begin(r.ctx, ring)), interop.ErrNotSupported, "no CUDA stream")
+	Fails(t, Err(Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t).BeginCUDA(r.ctx, ring)), interop.ErrNotSupported, "no CUDA stream")
 	Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Route: 2, Images: []interop.ImageDesc{linear}})), interop.ErrInvalid, "Route is 2")
 }
 
@@ -383,9 +383,9 @@ func TestQueueRouteOnOtherQueues(t *testing.T) {
 	ring, want := e.queueRing(interop.RingDesc{Slots: [][]interop.Resource{{counter}}}), 0
 	OK(t, e.onCUDA(ring, func(turn interop.CUDATurn) error { return e.raise(turn, counter) }))
 	for family, handle := range e.Queues {
-		queue := Must(e.BorrowQueue(handle, family, nil))(t)
+		queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: handle, Family: family}))(t)
 		commands := e.recording(queue.Vulkan())
-		turn, err := queue.Begin(e.ctx, ring, commands.Handle())
+		turn, err := queue.BeginVulkan(e.ctx, ring, commands.Handle())
 		if family == 1 { // NVIDIA's copy engines
 			Fails(t, err, interop.ErrNotSupported, "no compute")
 			continue

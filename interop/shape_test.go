@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	. "github.com/vkcuda/vkcuda/internal/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
@@ -172,15 +173,15 @@ func TestEveryFormatIsExact(t *testing.T) {
 			r.in(t).crossBothWays(desc)
 		})
 	}
-	for _, format := range interop.RefusedFormats() {
+	for _, format := range formats.Refused() {
 		Fails(t, r.CheckImage(interop.ImageDesc{Width: 8, Height: 8, Format: format}), interop.ErrNotSupported, format.String(), "; use ")
 	}
 }
 
 // randomImage favours small and awkward sizes, where layouts differ most.
 func randomImage(rng *rand.Rand) interop.ImageDesc {
-	formats := interop.Formats()
-	f := formats[rng.IntN(len(formats))]
+	all := interop.Formats()
+	f := all[rng.IntN(len(all))]
 	size := func(limit int) int {
 		if rng.IntN(4) == 0 {
 			return max(1<<rng.IntN(vk.MipLevels(limit))+rng.IntN(3)-1, 1)
@@ -279,7 +280,7 @@ func TestLinearImageIsAPitchedPointer(t *testing.T) {
 	desc.Linear = true
 	img, paint := r.image(desc), Must(r.LoadKernel(PTX, "pattern_rows"))(t)
 	rows, h := Must(img.Rows())(t), r.handover(img)
-	plane := Must(Must(r.Vulkan().BorrowImage(img.Vulkan(), desc.VulkanDesc()))(t).Planes())(t)[0]
+	plane := Must(interop.Planes(Must(interop.BorrowImage(r.Vulkan(), img.Vulkan(), desc.VulkanDesc()))(t)))(t)[0]
 	if rows.Offset != plane.Offset || rows.Pitch != plane.Pitch || plane.Pitch <= 4*801 {
 		t.Errorf("the offset and pitch are %d and %d, and Vulkan's are %d and %d", rows.Offset, rows.Pitch, plane.Offset, plane.Pitch)
 	}

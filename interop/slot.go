@@ -110,7 +110,7 @@ func (s *slot) nextStop(value uint64) uint64 {
 func (s *slot) reached(value uint64) (bool, error) {
 	for s.completed < value {
 		stop := s.nextStop(value)
-		if reached, err := s.timelineOf(stop).Reached(stop, 0); !reached {
+		if reached, err := innerVK.Reached(s.timelineOf(stop), stop, 0); !reached {
 			return false, err
 		}
 		s.reach(stop)
@@ -129,7 +129,7 @@ func (s *slot) await(ctx context.Context, value uint64, reason func() error) err
 		stop := s.nextStop(value)
 		timeline := s.timelineOf(stop)
 		s.ex.mu.Unlock()
-		reached, err := timeline.Reached(stop, slice)
+		reached, err := innerVK.Reached(timeline, stop, slice)
 		closed := errors.Is(s.ex.dev.observe(err), ErrClosed) // only ever after its work has finished
 		s.ex.mu.Lock()
 		if reached || closed {

@@ -66,10 +66,10 @@ func (s *soak) step(tally []vk.BufferHandle, skew uint32) error {
 	if *turn, err = s.ring.BeginVulkan(s.ctx, cmd); err != nil {
 		return err
 	}
-	err = d.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Buffers: tally})
+	err = d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Buffers: tally})
 	s.verify.Push(cmd, s.frame)
 	s.verify.Dispatch(cmd, turn.Slot(), side/32, side/8)
-	return cmp.Or(err, d.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Buffers: tally}), turn.Release(cmd), commands.End(),
+	return cmp.Or(err, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipRelease, Buffers: tally}), turn.Release(cmd), commands.End(),
 		s.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, *turn))
 }
 

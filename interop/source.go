@@ -33,9 +33,9 @@ func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Vul
 	return beginVulkan(ctx, s, nil, cmd)
 }
 
-// Passed returns the sequence number of the last frame that the stage has passed on, or 0. A frame
+// Sequence returns the sequence number of the last frame that the stage has passed on, or 0. A frame
 // is waiting for a stage while the one before has passed a later one.
-func (s Stage) Passed() uint64 {
+func (s Stage) Sequence() uint64 {
 	if s.ex == nil || element(s.ex.stages, s.index) == nil {
 		return 0
 	}

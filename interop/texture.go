@@ -6,6 +6,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -37,10 +38,10 @@ type View struct {
 // NewTexture makes a texture over a view of the image. With TexelCoordinates, that is over the
 // view's first level.
 func (img *Image) NewTexture(desc cu.TextureDesc, view View) (*Texture, error) {
-	return img.newTexture(&inQueue{image: img, desc: desc, view: view}, "View.Format", cmp.Or(view.Format, img.desc.plane(0).Format), func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
+	return img.newTexture(&inQueue{image: img, desc: desc, view: view}, "View.Format", cmp.Or(view.Format, img.desc.plane(0).Format), func(texel formats.Texel, desc cu.TextureDesc) (*cu.Texture, error) {
 		seen := cu.View{FirstLevel: view.FirstLevel, Levels: view.Levels, FirstLayer: view.FirstLayer, Layers: view.Layers}
 		if view.Format != 0 {
-			seen.Format, seen.Channels = texel.channel, texel.channels
+			seen.Format, seen.Channels = texel.Channel, texel.Channels
 		}
 		switch err := cmp.Or(img.checkOnePlane(), img.checkLevel(view.FirstLevel)); {
 		case err != nil:
@@ -59,9 +60,9 @@ func (img *Image) NewTexture(desc cu.TextureDesc, view View) (*Texture, error) {
 	})
 }
 
-func (img *Image) rowsTexture(texel texelFormat, desc cu.TextureDesc, view View) (*cu.Texture, error) {
-	if stored := texelFormats[img.desc.Format]; texel.bytes() != stored.bytes() {
-		return nil, errs.Invalid("View.Format has texels of %d bytes, but the image's have %d", texel.bytes(), stored.bytes())
+func (img *Image) rowsTexture(texel formats.Texel, desc cu.TextureDesc, view View) (*cu.Texture, error) {
+	if stored := formats.Texels[img.desc.Format]; texel.Bytes() != stored.Bytes() {
+		return nil, errs.Invalid("View.Format has texels of %d bytes, but the image's have %d", texel.Bytes(), stored.Bytes())
 	}
 	err := cmp.Or(errs.Range("View.Levels", view.Levels, 0, 1), errs.Range("View.FirstLayer", view.FirstLayer, 0, 0), errs.Range("View.Layers", view.Layers, 0, 1))
 	if err != nil {
@@ -83,9 +84,9 @@ type BufferView struct {
 
 // NewTexture makes a texture over a view of the buffer.
 func (b *Buffer) NewTexture(desc cu.TextureDesc, view BufferView) (*Texture, error) {
-	return b.newTexture(&inQueue{desc: desc}, "BufferView.Format", view.Format, func(texel texelFormat, desc cu.TextureDesc) (*cu.Texture, error) {
+	return b.newTexture(&inQueue{desc: desc}, "BufferView.Format", view.Format, func(texel formats.Texel, desc cu.TextureDesc) (*cu.Texture, error) {
 		// Sizes that overflow here are beyond the limits that cu checks.
-		length := max(view.Height-1, 0)*view.Pitch + view.Width*texel.bytes()
+		length := max(view.Height-1, 0)*view.Pitch + view.Width*texel.Bytes()
 		err := cmp.Or(errs.Range("BufferView.Offset", view.Offset, 0, b.desc.Size-1), errs.Range("the BufferView's length in bytes", length, 1, b.desc.Size-view.Offset))
 		if err != nil {
 			return nil, err
@@ -94,20 +95,20 @@ func (b *Buffer) NewTexture(desc cu.TextureDesc, view BufferView) (*Texture, err
 	})
 }
 
-func (at Place) newTexture(texel texelFormat, desc cu.TextureDesc, view BufferView) (*cu.Texture, error) {
+func (at Place) newTexture(texel formats.Texel, desc cu.TextureDesc, view BufferView) (*cu.Texture, error) {
 	memory, err := at.Block.linear()
 	if err != nil {
 		return nil, err
 	}
 	return memory.NewTexture(desc, cu.MemoryView{
-		Offset: at.Offset + view.Offset, Format: texel.channel, Channels: texel.channels, Width: view.Width, Height: view.Height, Pitch: view.Pitch,
+		Offset: at.Offset + view.Offset, Format: texel.Channel, Channels: texel.Channels, Width: view.Width, Height: view.Height, Pitch: view.Pitch,
 	})
 }
 
 // newTexture calls create with the description completed for the format.
-func (r *resource) newTexture(t *inQueue, field string, format vk.Format, create func(texelFormat, cu.TextureDesc) (*cu.Texture, error)) (*Texture, error) {
-	texel, err := texelFormatOf(field, format)
-	if err == nil && texel.read == readRaw {
+func (r *resource) newTexture(t *inQueue, field string, format vk.Format, create func(formats.Texel, cu.TextureDesc) (*cu.Texture, error)) (*Texture, error) {
+	texel, err := formats.TexelOf(field, format)
+	if err == nil && texel.Read == formats.ReadRaw {
 		err = errs.New(ErrNotSupported, "CUDA cannot decode %v; for its bits, set %s to an integer format of the same size", format, field)
 	}
 	if err != nil {
@@ -117,8 +118,8 @@ func (r *resource) newTexture(t *inQueue, field string, format vk.Format, create
 		return nil, err
 	}
 	defer r.life.Leave()
-	t.desc.Integers = t.desc.Integers || texel.read == readInteger
-	t.desc.SRGB = t.desc.SRGB || texel.read == readSRGB && !t.desc.Integers
+	t.desc.Integers = t.desc.Integers || texel.Read == formats.ReadInteger
+	t.desc.SRGB = t.desc.SRGB || texel.Read == formats.ReadSRGB && !t.desc.Integers
 	texture, err := create(texel, t.desc)
 	if err != nil {
 		return nil, blame(r.name, err)

@@ -1,9 +1,13 @@
 // Package shaders holds the kernels and shaders of package video, the demo and the examples. The PTX and SPIR-V
 // are committed beside their sources, so building needs no CUDA toolkit or Vulkan SDK.
+//
+// Which files there are, and what their kernels take, may change in any release.
 package shaders
 
 import "embed"
 
+// Without fused multiply-add a kernel rounds as its Go reference does.
+//go:generate go run ../cmd/vkcuda ptx -option=--fmad=false *.cu
 //go:generate go run ../internal/shadergen
 
 // Hello is the PTX of hello.cu.
@@ -15,8 +19,3 @@ var Hello []byte
 //
 //go:embed *.ptx *.spv
 var Files embed.FS
-
-// Video is the PTX of video.cu.
-//
-//go:embed video.ptx
-var Video []byte

@@ -20,9 +20,13 @@ func NewConverter(dev *interop.Device) (_ *Converter, err error) {
 	if dev == nil {
 		return nil, errNilDevice
 	}
+	ptx, err := shaders.Files.ReadFile("video.ptx")
+	if err != nil {
+		return nil, err
+	}
 	c := new(Converter)
 	for name, kernel := range map[string]**interop.Kernel{"to_rgba": &c.toRGBA, "to_planes": &c.toPlanes, "from_rgba": &c.fromRGBA} {
-		if *kernel, err = dev.LoadKernel(shaders.Video, name); err != nil {
+		if *kernel, err = dev.LoadKernel(ptx, name); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
 	}

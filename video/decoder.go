@@ -1,7 +1,7 @@
 package video
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -39,18 +39,34 @@ type Decoder struct {
 	cuda   *cu.Stream
 	stream *interop.Stream
 
-	mu      sync.Mutex
-	disown  func()
-	closed  bool
-	parser  uintptr // or 0 until the next packet
-	engine  *engine // or nil until the first sequence header
+	mu     sync.Mutex
+	disown func()
+	closed bool
+	engine *engine // or nil until the first sequence header
+	progress
+	call call
+	// These are the driver's arguments.
 	packet  nvdecapi.CUVIDSOURCEDATAPACKET
-	deliver func(Frame) error
-	failure error // of a callback in the present call
 	mapping mapping
-	headers headers
-	clock   clock
-	hidden  int // how many more pictures are not shown unless an intra picture comes
+}
+
+// progress is how far a stream has come, and is forgotten at a reset.
+type progress struct {
+	parser uintptr // or 0 until the next packet
+	signal signal
+	vp9    vp9State
+	clock  stamp // of the last packet
+	due    []showing
+	// whole says that pictures are shown. Until then, spoilt counts those that are not.
+	whole  bool
+	spoilt int
+}
+
+// A call is what the parser's callbacks need of the Decode or Flush that they run in.
+type call struct {
+	ctx     context.Context
+	deliver func(Frame) error
+	failure error
 }
 
 var codecs = map[Codec]uint32{
@@ -69,23 +85,37 @@ func check(status ffi.Status) error {
 
 var errNilDevice = errs.Invalid("video: the device is nil")
 
-// NewDecoder makes a decoder. If the GPU lacks the codec, the error matches interop.ErrNotSupported.
-func NewDecoder(dev *interop.Device, desc DecoderDesc) (*Decoder, error) {
+// CheckCodec returns the reason why the device cannot decode a codec with that many bits a sample, or
+// nil. It matches interop.ErrNotSupported if the GPU lacks it.
+func CheckCodec(dev *interop.Device, codec Codec, bits int) error {
+	_, err := checkedDecoder(dev, DecoderDesc{Codec: codec}, bits)
+	return err
+}
+
+func checkedDecoder(dev *interop.Device, desc DecoderDesc, bits int) (*Decoder, error) {
 	if _, known := codecs[desc.Codec]; !known {
-		return nil, errs.Invalid("video: DecoderDesc.Codec is %d, which is none of the Codec constants", int(desc.Codec))
+		return nil, errs.Invalid("video: the codec is %d, which is none of the Codec constants", int(desc.Codec))
 	}
 	if dev == nil {
 		return nil, errNilDevice
+	}
+	if err := errs.Range("video: the number of bits", bits, 8, 16); err != nil {
+		return nil, err
 	}
 	resolve, err := nvdecapi.Library.Load()
 	if err != nil {
 		return nil, errs.New(errs.ErrNoDriver, "video: cannot load NVIDIA's decoder; in a container, add video to NVIDIA_DRIVER_CAPABILITIES: %w", err)
 	}
 	d := &Decoder{desc: desc, dev: dev, api: nvdecapi.LoadDriver(resolve)}
-	err = dev.CUDA().Do(func() error {
-		_, err := d.capabilities(8)
+	return d, dev.CUDA().Do(func() error {
+		_, err := d.capabilities(bits)
 		return err
 	})
+}
+
+// NewDecoder makes a decoder, unless [CheckCodec] refuses the codec with 8 bits.
+func NewDecoder(dev *interop.Device, desc DecoderDesc) (*Decoder, error) {
+	d, err := checkedDecoder(dev, desc, 8)
 	if err != nil {
 		return nil, err
 	}
@@ -114,25 +144,27 @@ func (d *Decoder) Stream() *interop.Stream { return d.stream }
 // and for no other. deliver must not call the decoder or panic. If it or the decoding fails, the
 // decoder is as after [Decoder.Reset], so a live stream can simply go on. A lost packet is no error:
 // it spoils the frames up to the next keyframe.
-func (d *Decoder) Decode(packet Packet, deliver func(Frame) error) error {
+func (d *Decoder) Decode(ctx context.Context, packet Packet, deliver func(Frame) error) error {
 	if err := errs.Range("video: the length of Packet.Data", len(packet.Data), 1, MaxPacketBytes); err != nil {
 		return err
 	}
-	return d.locked(func() error {
-		d.headers.read(d.desc.Codec, packet.Data)
-		return d.parse(nvdecapi.CUVIDSOURCEDATAPACKET{
-			// Without the second flag, the parser would hold a picture back until it saw the next.
-			Flags:   nvdecapi.CUVID_PKT_TIMESTAMP | nvdecapi.CUVID_PKT_ENDOFPICTURE,
-			Payload: &packet.Data[0], Payload_size: uint64(len(packet.Data)), Timestamp: d.clock.add(packet.Time),
-		}, deliver)
+	return d.run(ctx, deliver, func() error {
+		if d.clock = d.clock.next(packet.Time); d.desc.Codec == VP9 {
+			return d.decodeVP9(packet.Data)
+		} else if d.desc.Codec.reorders() {
+			d.signal.readParameterSet(d.desc.Codec, packet.Data)
+		}
+		return d.parse(packet.Data)
 	})
 }
 
 // Flush ends the stream and delivers the frames that are left. Another stream may follow.
-func (d *Decoder) Flush(deliver func(Frame) error) error {
-	return d.locked(func() error {
-		err := d.parse(nvdecapi.CUVIDSOURCEDATAPACKET{Flags: nvdecapi.CUVID_PKT_ENDOFSTREAM}, deliver)
-		return errors.Join(err, d.closeParser())
+func (d *Decoder) Flush(ctx context.Context, deliver func(Frame) error) error {
+	return d.run(ctx, deliver, func() error {
+		if err := d.parse(nil); err != nil {
+			return err
+		}
+		return errors.Join(d.deliverAllBut(0), d.closeParser())
 	})
 }
 
@@ -149,22 +181,20 @@ func (d *Decoder) locked(f func() error) error {
 	return f()
 }
 
-func (d *Decoder) parse(packet nvdecapi.CUVIDSOURCEDATAPACKET, deliver func(Frame) error) error {
+func (d *Decoder) run(ctx context.Context, deliver func(Frame) error, work func() error) error {
 	if deliver == nil {
 		return errs.Invalid("video: the function to deliver to is nil")
+	} else if err := ctx.Err(); err != nil {
+		return err
 	}
-	d.packet, d.deliver = packet, deliver
-	err := d.dev.CUDA().Do(func() error {
-		if err := d.openParser(); err != nil {
-			return err
+	return d.locked(func() error {
+		d.call = call{ctx: ctx, deliver: deliver}
+		defer func() { d.call = call{} }()
+		if err := d.dev.CUDA().Do(work); err != nil {
+			return errors.Join(err, d.closeParser())
 		}
-		status := d.api.CuvidParseVideoData(d.parser, &d.packet)
-		return cmp.Or(d.failure, check(status))
+		return nil
 	})
-	if d.packet, d.deliver, d.failure = (nvdecapi.CUVIDSOURCEDATAPACKET{}), nil, nil; err != nil {
-		return errors.Join(err, d.closeParser())
-	}
-	return nil
 }
 
 // Close waits for the work on the decoder's stream, and frees the decoder.

@@ -34,7 +34,7 @@ func (l *log) milliseconds() (times []int) {
 func (l *log) decode(t *testing.T, decoder *video.Decoder, packets []video.Packet) {
 	t.Helper()
 	for _, packet := range packets {
-		OK(t, decoder.Decode(packet, l.add))
+		OK(t, decoder.Decode(t.Context(), packet, l.add))
 	}
 }
 
@@ -53,7 +53,7 @@ func TestAFrameKnowsItsFormat(t *testing.T) {
 		var frames log
 		c.shot.Width, c.shot.Number, c.shot.Key = 50, i, i
 		frames.decode(t, decoder, []video.Packet{packetOf(c.shot)})
-		if OK(t, decoder.Flush(frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: 50, Height: c.shot.Height, Bits: 8, Color: c.want}) {
+		if OK(t, decoder.Flush(t.Context(), frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: 50, Height: c.shot.Height, Bits: 8, Color: c.want}) {
 			t.Errorf("%+v gave %+v", c.shot, frames)
 		}
 	}
@@ -73,7 +73,7 @@ func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
 		codec, packets := readClip(t, path)
 		decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: codec}))(t)
 		frames.decode(t, decoder, slices.Repeat(packets, 2)) // so the times restart
-		OK(t, decoder.Flush(frames.add), decoder.Close())
+		OK(t, decoder.Flush(t.Context(), frames.add), decoder.Close())
 		if times := frames.milliseconds(); !slices.Equal(times, slices.Repeat([]int{0, 40, 80, 120, 160, 200, 240, 280, 320, 360}, 2)) || frames[0].Format != format {
 			t.Errorf("%s gave %v, the first %+v", path, times, frames[:min(len(frames), 1)])
 		}
@@ -93,7 +93,7 @@ func TestLowLatencyAndSeeking(t *testing.T) {
 	new(log).decode(t, decoder, packets[:7])
 	OK(t, decoder.Reset())
 	sought.decode(t, decoder, packets[15:])
-	if OK(t, decoder.Flush(sought.add)); !slices.Equal(sought.milliseconds(), []int{20, 21}) {
+	if OK(t, decoder.Flush(t.Context(), sought.add)); !slices.Equal(sought.milliseconds(), []int{20, 21}) {
 		t.Errorf("after the seek came %v", sought.milliseconds())
 	}
 }
@@ -153,7 +153,7 @@ func TestManyDecoders(t *testing.T) {
 		if i%100 == 0 {
 			frames.decode(t, decoder, []video.Packet{packet})
 		}
-		if OK(t, decoder.Flush(frames.add), decoder.Close()); (len(frames) == 1) != (i%100 == 0) {
+		if OK(t, decoder.Flush(t.Context(), frames.add), decoder.Close()); (len(frames) == 1) != (i%100 == 0) {
 			t.Fatalf("decoder %d gave %d frames", i, len(frames))
 		}
 	}
@@ -169,19 +169,19 @@ func TestWhatADecoderRefuses(t *testing.T) {
 		Fails(t, err, interop.ErrNotSupported, "cannot decode", "AV1")
 	}
 	decoder, good := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t), packetOf(shots(48, 16, 0, 1)[0])
-	Fails(t, decoder.Decode(video.Packet{}, frames.add), interop.ErrInvalid, "Packet.Data")
-	Fails(t, decoder.Decode(video.Packet{Data: make([]byte, video.MaxPacketBytes+1)}, frames.add), interop.ErrInvalid, "Packet.Data")
-	Fails(t, decoder.Decode(good, nil), interop.ErrInvalid, "nil")
-	Fails(t, decoder.Decode(packetOf(shots(16, 32, 0, 1)[0]), frames.add), interop.ErrNotSupported, "16x32")
-	Fails(t, decoder.Decode(packetOf(shots(4112, 16, 0, 1)[0]), frames.add), interop.ErrNotSupported, "4112x16")
-	Fails(t, decoder.Decode(good, func(video.Frame) error { return errors.ErrUnsupported }), errors.ErrUnsupported)
+	Fails(t, decoder.Decode(t.Context(), video.Packet{}, frames.add), interop.ErrInvalid, "Packet.Data")
+	Fails(t, decoder.Decode(t.Context(), video.Packet{Data: make([]byte, video.MaxPacketBytes+1)}, frames.add), interop.ErrInvalid, "Packet.Data")
+	Fails(t, decoder.Decode(t.Context(), good, nil), interop.ErrInvalid, "nil")
+	Fails(t, decoder.Decode(t.Context(), packetOf(shots(16, 32, 0, 1)[0]), frames.add), interop.ErrNotSupported, "16x32")
+	Fails(t, decoder.Decode(t.Context(), packetOf(shots(4112, 16, 0, 1)[0]), frames.add), interop.ErrNotSupported, "4112x16")
+	Fails(t, decoder.Decode(t.Context(), good, func(video.Frame) error { return errors.ErrUnsupported }), errors.ErrUnsupported)
 	noise := make([]byte, 10_000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	if frames.decode(t, decoder, []video.Packet{{Data: noise}, good}); len(frames) != 1 {
 		t.Errorf("then came %d frames", len(frames))
 	}
 	OK(t, decoder.Close())
-	Fails(t, decoder.Decode(good, frames.add), interop.ErrClosed)
+	Fails(t, decoder.Decode(t.Context(), good, frames.add), interop.ErrClosed)
 
 	defer nvdecapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libnvcuvid-absent.so.1") })()
 	Fails(t, Err(video.NewDecoder(dev, h264)), interop.ErrNoDriver, "NVIDIA_DRIVER_CAPABILITIES")

@@ -8,5 +8,5 @@
 // pitched pictures in CUDA's memory. A [Converter] writes such a [Picture], wherever it is from, into
 // an image in a turn of CUDA's, and the other way round.
 //
-// Errors match package interop's.
+// Errors match package interop's, and its rules for closing and for turns hold here too.
 package video

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/vp9"
 )
 
 // An engine is the hardware's decoder. It never crops or scales: a frame's pointers skip what is not
@@ -14,16 +15,10 @@ import (
 type engine struct {
 	handle         uintptr
 	coded, largest codedFormat
-	present        view // how the pictures that come now are shown
 	surfaces       []surface
 }
 
-type codedFormat struct{ width, height, bits, surfaces int }
-
-type view struct {
-	left, top int
-	Format
-}
+type codedFormat struct{ width, height, bits int }
 
 func (d *Decoder) capabilities(bits int) (nvdecapi.CUVIDDECODECAPS, error) {
 	caps := nvdecapi.CUVIDDECODECAPS{ECodecType: codecs[d.desc.Codec], EChromaFormat: nvdecapi.CudaVideoChromaFormat_420, NBitDepthMinus8: uint32(bits - 8)}
@@ -40,41 +35,26 @@ func (d *Decoder) onSequence(format *nvdecapi.CUVIDEOFORMAT) (int, error) {
 	if format.Chroma_format != nvdecapi.CudaVideoChromaFormat_420 {
 		return 0, errs.New(errs.ErrNotSupported, "video: the stream's chroma is %s, and only 4:2:0 is supported", [...]string{"absent", "", "4:2:2", "4:4:4"}[format.Chroma_format%4])
 	}
-	coded := codedFormat{
-		int(format.Coded_width), int(format.Coded_height), 8 + int(format.Bit_depth_luma_minus8), min(int(format.Min_num_decode_surfaces)+framesAhead, maxSurfaces),
+	coded := codedFormat{int(format.Coded_width), int(format.Coded_height), 8 + int(format.Bit_depth_luma_minus8)}
+	surfaces := min(int(format.Min_num_decode_surfaces)+framesAhead, maxSurfaces)
+	d.signal.readFormat(d.desc.Codec, format)
+	if e := d.engine; e != nil && e.coded == coded && e.largest == coded && len(e.surfaces) >= surfaces {
+		return len(e.surfaces), nil
 	}
-	area := format.Display_area
-	shown := view{int(area.Left), int(area.Top), Format{int(area.Right - area.Left), int(area.Bottom - area.Top), coded.bits, colorOf(format)}}
-	if min(shown.left, shown.top) < 0 || min(shown.Width, shown.Height) < 1 || int(area.Right) > coded.width || int(area.Bottom) > coded.height {
-		return 0, errs.Invalid("video: the stream shows %dx%d at %d,%d of a %dx%d picture", shown.Width, shown.Height, shown.left, shown.top, coded.width, coded.height)
-	}
-	var err error
-	switch e := d.engine; {
-	case e != nil && e.coded == coded:
-	case e != nil && d.headers.predicted:
+	err := d.deliverAllBut(0)
+	if err == nil && d.engine != nil && d.desc.Codec == VP9 && !d.vp9.header.Key {
 		err = d.resizeEngine(coded)
-	default:
-		err = errors.Join(d.closeEngine(), d.openEngine(coded))
+	} else if err == nil {
+		d.vp9.slots = [vp9.Slots]*surface{}
+		err = errors.Join(d.closeEngine(), d.openEngine(coded, surfaces))
 	}
 	if err != nil {
 		return 0, err
 	}
-	d.engine.present = shown
 	return len(d.engine.surfaces), nil
 }
 
-// colorOf guesses the matrix from the size, as players do, if the stream does not name a known one.
-func colorOf(format *nvdecapi.CUVIDEOFORMAT) Color {
-	const fullRangeBit, tallestSD = 1 << 3, 576
-	signal := format.Video_signal_description
-	matrix, named := map[byte]Matrix{1: BT709, 5: BT601, 6: BT601, 9: BT2020}[signal.Matrix_coefficients] // ITU-T H.273's numbers
-	if !named && format.Display_area.Bottom-format.Display_area.Top <= tallestSD {
-		matrix = BT601
-	}
-	return Color{Matrix: matrix, FullRange: signal.BitsFrom_video_format&fullRangeBit != 0}
-}
-
-func (d *Decoder) openEngine(coded codedFormat) error {
+func (d *Decoder) openEngine(coded codedFormat, surfaces int) error {
 	caps, err := d.capabilities(coded.bits)
 	if err != nil {
 		return err
@@ -87,18 +67,20 @@ func (d *Decoder) openEngine(coded codedFormat) error {
 	}
 	info := nvdecapi.CUVIDDECODECREATEINFO{
 		CodecType: codecs[d.desc.Codec], ChromaFormat: nvdecapi.CudaVideoChromaFormat_420, BitDepthMinus8: uint64(coded.bits - 8),
-		UlWidth: uint64(coded.width), UlHeight: uint64(coded.height), UlTargetWidth: uint64(even(coded.width)), UlTargetHeight: uint64(even(coded.height)),
+		UlWidth: uint64(coded.width), UlHeight: uint64(coded.height), UlTargetWidth: uint64(coded.width), UlTargetHeight: uint64(coded.height),
 		UlMaxWidth: uint64(coded.width), UlMaxHeight: uint64(coded.height),
-		UlNumDecodeSurfaces: uint64(coded.surfaces), UlNumOutputSurfaces: 1, UlCreationFlags: nvdecapi.CudaVideoCreate_PreferCUVID,
+		UlNumDecodeSurfaces: uint64(surfaces), UlNumOutputSurfaces: 1, UlCreationFlags: nvdecapi.CudaVideoCreate_PreferCUVID,
 		OutputFormat: nvdecapi.CudaVideoSurfaceFormat_NV12, DeinterlaceMode: nvdecapi.CudaVideoDeinterlaceMode_Weave,
 	}
-	info.Display_area.Right, info.Display_area.Bottom = int16(info.UlTargetWidth), int16(info.UlTargetHeight)
 	if coded.bits > 8 {
 		info.OutputFormat = nvdecapi.CudaVideoSurfaceFormat_P016
 	}
-	e := &engine{coded: coded, largest: coded, surfaces: make([]surface, coded.surfaces)}
+	e := &engine{coded: coded, largest: coded, surfaces: make([]surface, surfaces)}
 	if err := check(d.api.CuvidCreateDecoder(&e.handle, &info)); err != nil {
 		return err
+	}
+	for i := range e.surfaces {
+		e.surfaces[i].index = int32(i)
 	}
 	d.engine = e
 	return nil
@@ -111,10 +93,9 @@ func (d *Decoder) resizeEngine(coded codedFormat) error {
 		return errs.New(errs.ErrNotSupported, "video: without a keyframe, the stream grows to %dx%d, past its keyframe's %dx%d", coded.width, coded.height, e.largest.width, e.largest.height)
 	}
 	info := nvdecapi.CUVIDRECONFIGUREDECODERINFO{
-		UlWidth: uint32(coded.width), UlHeight: uint32(coded.height), UlTargetWidth: uint32(even(coded.width)), UlTargetHeight: uint32(even(coded.height)),
+		UlWidth: uint32(coded.width), UlHeight: uint32(coded.height), UlTargetWidth: uint32(coded.width), UlTargetHeight: uint32(coded.height),
 		UlNumDecodeSurfaces: uint32(len(e.surfaces)),
 	}
-	info.Display_area.Right, info.Display_area.Bottom = int16(info.UlTargetWidth), int16(info.UlTargetHeight)
 	if err := cmp.Or(d.cuda.Wait(context.Background()), check(d.api.CuvidReconfigureDecoder(e.handle, &info))); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ type FeedDesc struct {
 }
 
 // A Feed decodes one stream into a ring of images. One goroutine gives it packets, and another takes
-// its frames in Vulkan turns.
+// its frames in Vulkan turns. Close may be called from any.
 //
 // When the stream needs other images, it makes a new ring. The old one lasts until the consumer has
 // moved on, and it keeps no more than two. Closing the device closes the feed.

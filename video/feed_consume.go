@@ -70,7 +70,7 @@ func (f *Feed) offer(news alarm) offer {
 	return o
 }
 
-func (r *reel) taken() uint64 { return r.ring.Stage(1).Passed() }
+func (r *reel) taken() uint64 { return r.ring.Stage(1).Sequence() }
 
 func (f *Feed) begin(ctx context.Context, r *reel, cmd vk.CommandBufferHandle) (Turn, error) {
 	turn, err := r.ring.BeginVulkan(ctx, cmd)

@@ -14,7 +14,9 @@ import (
 // Decode takes a packet, and writes the frames that are then due into the ring. In order, it blocks
 // while the ring is full. After an error it can go on as [Decoder.Decode] can.
 func (f *Feed) Decode(ctx context.Context, packet Packet) error {
-	return f.produce(ctx, func(deliver func(Frame) error) error { return f.decoder.Decode(packet, deliver) })
+	return f.produce(ctx, func(ctx context.Context, deliver func(Frame) error) error {
+		return f.decoder.Decode(ctx, packet, deliver)
+	})
 }
 
 // Flush writes the frames that the decoder still has. Another stream may follow.
@@ -62,13 +64,13 @@ func (f *Feed) whyEnded() error {
 	return f.ended
 }
 
-func (f *Feed) produce(ctx context.Context, decode func(deliver func(Frame) error) error) error {
+func (f *Feed) produce(ctx context.Context, decode func(context.Context, func(Frame) error) error) error {
 	f.mu.Lock()
-	err := cmp.Or(f.whyEnded(), ctx.Err())
+	err := f.whyEnded()
 	if f.mu.Unlock(); err != nil {
 		return err
 	}
-	err = decode(func(frame Frame) error { return f.write(ctx, frame) })
+	err = decode(ctx, func(frame Frame) error { return f.write(ctx, frame) })
 	if errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault) {
 		f.end(err)
 	}
@@ -80,7 +82,7 @@ func (f *Feed) write(ctx context.Context, frame Frame) error {
 	if err != nil {
 		return err
 	}
-	turn, err := f.decoder.Stream().Begin(ctx, r.ring)
+	turn, err := f.decoder.Stream().BeginCUDA(ctx, r.ring)
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ type Group struct {
 
 	news   alarm
 	offers []offer
+	turns  Turns
 }
 
 // Turns are a group's turns, in the order of its feeds.
@@ -31,12 +32,12 @@ type Turns []Turn
 
 // BeginVulkan waits until every feed has a new frame or has ended, or one frame has waited for the
 // deadline. It then starts a turn on each feed that has one. When all the feeds have ended or been
-// closed, it returns io.EOF.
+// closed, it returns io.EOF. The next call reuses the slice.
 func (g *Group) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Turns, error) {
 	if slices.Contains(g.Feeds, nil) {
 		return nil, errs.Invalid("video: Group.Feeds has a nil feed")
 	}
-	turns := make(Turns, 0, len(g.Feeds))
+	turns := g.turns[:0]
 	for len(turns) == 0 {
 		if err := g.gather(ctx); err != nil {
 			return nil, err
@@ -55,6 +56,7 @@ func (g *Group) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Tu
 			}
 		}
 	}
+	g.turns = turns
 	return turns, nil
 }
 

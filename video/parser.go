@@ -1,8 +1,8 @@
 package video
 
 import (
+	"cmp"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -10,13 +10,6 @@ import (
 	"github.com/vkcuda/vkcuda/internal/ffi"
 	"github.com/vkcuda/vkcuda/internal/nvdecapi"
 )
-
-// framesAhead is how many frames are decoded before the first of them is delivered.
-const framesAhead = 4
-
-// longestWaitForIntra is in pictures. A stream that refreshes a stripe at a time has no intra picture
-// to join at, and is whole by then.
-const longestWaitForIntra = 256
 
 // listeners has each decoder that has a parser, under its own address.
 var listeners sync.Map
@@ -39,11 +32,11 @@ func callback(handle func(*Decoder, unsafe.Pointer) (int, error)) uintptr {
 	return purego.NewCallback(func(listener, argument uintptr) uintptr {
 		found, _ := listeners.Load(listener)
 		d, ok := found.(*Decoder)
-		if !ok || d.deliver == nil || d.failure != nil {
+		if !ok || d.call.deliver == nil || d.call.failure != nil {
 			return 0
 		}
 		var result int
-		if result, d.failure = handle(d, ffi.Pointer(argument)); d.failure != nil {
+		if result, d.call.failure = handle(d, ffi.Pointer(argument)); d.call.failure != nil {
 			return 0
 		}
 		return uintptr(result)
@@ -56,31 +49,41 @@ func (d *Decoder) openParser() error {
 	}
 	functions := callbacks()
 	params := nvdecapi.CUVIDPARSERPARAMS{
-		CodecType: codecs[d.desc.Codec], UlMaxNumDecodeSurfaces: 1, UlClockRate: uint32(time.Second), UlMaxDisplayDelay: framesAhead,
+		CodecType: codecs[d.desc.Codec], UlMaxNumDecodeSurfaces: 1,
 		PUserData: unsafe.Pointer(d), PfnSequenceCallback: functions[0], PfnDecodePicture: functions[1], PfnDisplayPicture: functions[2],
-	}
-	if d.desc.LowLatency {
-		params.UlMaxDisplayDelay = 0
 	}
 	if err := check(d.api.CuvidCreateVideoParser(&d.parser, &params)); err != nil {
 		d.parser = 0
 		return err
 	}
 	listeners.Store(uintptr(unsafe.Pointer(d)), d)
-	if d.desc.Codec.reorders() {
-		d.hidden = longestWaitForIntra
-	}
 	return nil
 }
 
-func (d *Decoder) closeParser() error {
-	if d.parser == 0 {
-		return nil
+// parse takes one picture's data, or nil for the end of the stream.
+func (d *Decoder) parse(data []byte) error {
+	if err := d.openParser(); err != nil {
+		return err
 	}
-	err := check(d.api.CuvidDestroyVideoParser(d.parser))
-	listeners.Delete(uintptr(unsafe.Pointer(d)))
-	if d.parser = 0; d.engine != nil {
-		d.engine.forgetPictures()
+	// Without the flag, the parser would hold a picture back until it saw the next.
+	d.packet = nvdecapi.CUVIDSOURCEDATAPACKET{Flags: nvdecapi.CUVID_PKT_ENDOFPICTURE, Payload: ffi.First(data), Payload_size: uint64(len(data))}
+	if data == nil {
+		d.packet.Flags = nvdecapi.CUVID_PKT_ENDOFSTREAM
+	}
+	status := d.api.CuvidParseVideoData(d.parser, &d.packet)
+	d.packet.Payload = nil
+	return cmp.Or(d.call.failure, check(status))
+}
+
+func (d *Decoder) closeParser() (err error) {
+	if d.parser != 0 {
+		listeners.Delete(uintptr(unsafe.Pointer(d)))
+		err = check(d.api.CuvidDestroyVideoParser(d.parser))
+	}
+	if d.progress = (progress{}); d.engine != nil {
+		for i, s := range d.engine.surfaces {
+			d.engine.surfaces[i] = surface{index: s.index, copied: s.copied}
+		}
 	}
 	return err
 }

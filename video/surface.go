@@ -1,27 +1,37 @@
 package video
 
 import (
-	"cmp"
-	"context"
 	"errors"
+	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/nvdecapi"
 )
 
+// framesAhead is how many frames are decoded before the first of them is delivered, as that waits for it.
+const framesAhead = 4
+
+// longestWaitForIntra is in pictures. A stream that refreshes a stripe at a time has no intra picture
+// to join at, and is whole by then.
+const longestWaitForIntra = 256
+
 // A surface is one of the pictures that the engine keeps, in its own tiling.
 type surface struct {
-	view    view // zero if it holds nothing to show
+	index   int32
+	view    view
 	stamp   stamp
-	waiting bool      // to be shown
+	waiting bool      // for the parser to show it
 	copied  *cu.Event // reached when its last picture has been copied out; or nil
 }
 
-func (e *engine) forgetPictures() {
-	for i := range e.surfaces {
-		e.surfaces[i] = surface{copied: e.surfaces[i].copied}
-	}
+// A showing is a frame that is due. They are queued here and not in the parser, which would keep them
+// across a change of engine.
+type showing struct {
+	surface               *surface
+	time                  time.Duration
+	progressive, topFirst int32
 }
 
 // surfaceAt returns nil for a picture that belongs to no sequence, as when a stream is joined late.
@@ -32,54 +42,77 @@ func (d *Decoder) surfaceAt(index int32) *surface {
 	return &d.engine.surfaces[index]
 }
 
-func (d *Decoder) onPicture(picture unsafe.Pointer) error {
+func (d *Decoder) onPicture(picture unsafe.Pointer) (err error) {
 	field := func(offset uintptr) int32 { return *(*int32)(unsafe.Add(picture, offset)) }
 	s := d.surfaceAt(field(nvdecapi.OffsetOfCurrPicIdx))
 	if s == nil {
 		return nil
 	}
-	if s.copied != nil { // the engine does not run in the stream, so it could overtake that copy
-		if err := s.copied.Wait(context.Background()); err != nil {
-			return err
-		}
+	for err == nil && slices.ContainsFunc(d.due, func(due showing) bool { return due.surface == s }) {
+		err = d.deliverAllBut(len(d.due) - 1)
 	}
-	if field(nvdecapi.OffsetOfSecondField) == 0 {
-		if d.hidden = max(d.hidden-1, 0); field(nvdecapi.OffsetOfIntraPicFlag) != 0 {
-			d.hidden = 0
+	if err == nil && s.copied != nil { // the engine does not run in the stream, so it could overtake that copy
+		err = s.copied.Wait(d.call.ctx)
+	}
+	if err == nil && field(nvdecapi.OffsetOfSecondField) == 0 {
+		d.whole = d.whole || !d.desc.Codec.reorders() || field(nvdecapi.OffsetOfIntraPicFlag) != 0 || d.spoilt >= longestWaitForIntra
+		if s.stamp, s.waiting = d.clock, d.whole; !d.whole {
+			d.spoilt++
 		}
-		*s = surface{copied: s.copied}
-		if d.hidden == 0 {
-			s.view, s.stamp, s.waiting = d.engine.present, d.clock.newest, true
-			s.view.Color.Chroma = d.headers.chroma
-		}
+		d.vp9.refresh(s)
+		s.view, err = d.signal.view(d.engine.coded)
+	}
+	if err != nil {
+		return err
 	}
 	return check(d.api.CuvidDecodePicture(d.engine.handle, uintptr(picture)))
 }
 
-// onDisplay has the driver copy a picture out of its own tiling, in the decoder's stream. The next
-// such copy comes after the work that deliver queues there, so nothing need wait on the host.
-func (d *Decoder) onDisplay(shown *nvdecapi.CUVIDPARSERDISPINFO) (err error) {
-	e, s := d.engine, d.surfaceAt(shown.Picture_index)
+func (d *Decoder) onDisplay(shown *nvdecapi.CUVIDPARSERDISPINFO) error {
+	s := d.surfaceAt(shown.Picture_index)
+	due := showing{s, d.clock.time, shown.Progressive_frame, shown.Top_field_first}
 	if s == nil || s.view.Width == 0 || d.desc.Codec.reorders() && !s.waiting {
 		return nil
+	} else if d.desc.Codec.reorders() {
+		due.time = takeTime(s, d.engine.surfaces)
 	}
-	frame := Frame{Picture{Format: s.view.Format}, d.clock.timeOf(shown.Timestamp)}
-	if d.desc.Codec.reorders() {
-		frame.Time = takeTime(s, e.surfaces)
+	return d.show(due)
+}
+
+func (d *Decoder) show(due showing) error {
+	if d.due = append(d.due, due); d.desc.LowLatency {
+		return d.deliverAllBut(0)
 	}
+	return d.deliverAllBut(framesAhead)
+}
+
+func (d *Decoder) deliverAllBut(count int) (err error) {
+	for len(d.due) > count && err == nil {
+		err = d.deliver(d.due[0])
+		d.due = slices.Delete(d.due, 0, 1)
+	}
+	return err
+}
+
+// deliver has the driver copy a picture out of its own tiling, in the decoder's stream. The next such
+// copy comes after the work that the caller queues there, so nothing need wait on the host.
+func (d *Decoder) deliver(due showing) (err error) {
+	s, m := due.surface, &d.mapping
 	if s.copied == nil {
 		if s.copied, err = d.dev.CUDA().NewEvent(); err != nil {
 			return err
 		}
 	}
-	call := &d.mapping
-	call.params = nvdecapi.CUVIDPROCPARAMS{Progressive_frame: shown.Progressive_frame, Top_field_first: shown.Top_field_first, Output_stream: d.cuda.Handle()}
-	if err := check(d.api.CuvidMapVideoFrame64(e.handle, shown.Picture_index, &call.start, &call.pitch, &call.params)); err != nil {
+	m.params = nvdecapi.CUVIDPROCPARAMS{Progressive_frame: due.progressive, Top_field_first: due.topFirst, Output_stream: d.cuda.Handle()}
+	if err := check(d.api.CuvidMapVideoFrame64(d.engine.handle, s.index, &m.start, &m.pitch, &m.params)); err != nil {
 		return err
 	}
-	corner, pitch := cu.DevicePtr(call.start).Add(s.view.left*frame.sampleBytes()), int(call.pitch)
-	frame.Luma, frame.Chroma, frame.Pitch = corner.Add(s.view.top*pitch), corner.Add((even(e.coded.height)+s.view.top/2)*pitch), pitch
-	return errors.Join(cmp.Or(d.cuda.Record(s.copied), d.deliver(frame)), check(d.api.CuvidUnmapVideoFrame64(e.handle, call.start)))
+	v, pitch := s.view, int(m.pitch)
+	corner := cu.DevicePtr(m.start).Add(v.left * v.sampleBytes())
+	if err = d.cuda.Record(s.copied); err == nil {
+		err = d.call.deliver(Frame{Picture{corner.Add(v.top * pitch), corner.Add((even(v.coded.height) + v.top/2) * pitch), pitch, v.Format}, due.time})
+	}
+	return errors.Join(err, check(d.api.CuvidUnmapVideoFrame64(d.engine.handle, m.start)))
 }
 
 // A mapping holds a call's arguments, so that a frame need not allocate them.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
@@ -17,36 +18,36 @@ import (
 // resource is a buffer or an image together with its allocation.
 type resource struct {
 	object
-	kind      MemoryKind
-	addressed bool
-	needs     Requirements
-	memory    uintptr
+	kind       MemoryKind
+	addressed  bool
+	needs      inner.Requirements
+	memory     uintptr
+	memoryType uint32
 	// own describes memory that was allocated here and can be exported; otherwise it is zero.
 	own ExportedMemory
 }
 
-// Requirements returns what the buffer or image needs of its memory.
-func (r *resource) Requirements() Requirements { return r.needs }
-
-func askRequirements(ask func(*vkapi.VkMemoryRequirements2)) Requirements {
+func askRequirements(ask func(*vkapi.VkMemoryRequirements2)) inner.Requirements {
 	dedicated := vkapi.VkMemoryDedicatedRequirements{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS}
 	answer := vkapi.VkMemoryRequirements2{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, PNext: unsafe.Pointer(&dedicated)}
 	ask(&answer)
 	needs := answer.MemoryRequirements
-	return Requirements{int(min(needs.Size, math.MaxInt)), int(needs.Alignment), needs.MemoryTypeBits, dedicated.RequiresDedicatedAllocation != 0}
+	return inner.Requirements{
+		Size: int(min(needs.Size, math.MaxInt)), Alignment: int(needs.Alignment), TypeBits: needs.MemoryTypeBits, Dedicated: dedicated.RequiresDedicatedAllocation != 0,
+	}
 }
 
 func (d *Device) checkMemoryKind(field string, kind, last MemoryKind) error {
 	if kind == MemoryExportable {
-		return d.host.CanShare()
+		return d.host.CheckSharing()
 	}
 	return errs.Range(field, int(kind), int(MemoryDevice), int(last))
 }
 
 // allocate gives the resource new memory, or imports in if that is not nil, and returns the offset to
 // bind at. New memory is dedicated to owner, which every driver can export and some insist on.
-func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *Backing) (offset uint64, err error) {
-	d, memory := r.dev, ExportedMemory{Size: r.needs.Size, Dedicated: true}
+func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *inner.Backing) (offset uint64, err error) {
+	d, memory := r.dev, inner.Memory{Size: r.needs.Size, Dedicated: true}
 	if in != nil {
 		if in.Handle != 0 {
 			r.memory = uintptr(in.Handle)
@@ -64,6 +65,7 @@ func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *Backi
 	if err := cmp.Or(err, typeErr); err != nil {
 		return 0, err
 	}
+	r.memoryType = index
 	info := vkapi.VkMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(memory.Size), MemoryTypeIndex: index}
 	if memory.Dedicated {
 		owner.SType = vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO
@@ -101,7 +103,7 @@ func exportable(chain unsafe.Pointer) unsafe.Pointer {
 func (d *Device) forgetFailure(memoryType uint32) bool {
 	var memory uintptr
 	info := vkapi.VkMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, PNext: exportable(nil), AllocationSize: 1, MemoryTypeIndex: memoryType}
-	if d.host.CanShare() != nil || check(d.api.VkAllocateMemory(d.handle, &info, nil, &memory)) != nil {
+	if d.host.CheckSharing() != nil || check(d.api.VkAllocateMemory(d.handle, &info, nil, &memory)) != nil {
 		return false
 	}
 	d.api.VkFreeMemory(d.handle, memory, nil)

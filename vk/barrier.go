@@ -15,9 +15,9 @@ type Ownership int
 
 // The changes of ownership.
 const (
-	Keep Ownership = iota
-	Acquire
-	Release
+	OwnershipKeep Ownership = iota
+	OwnershipAcquire
+	OwnershipRelease
 )
 
 // A Transition changes the layout of a whole image.
@@ -28,7 +28,7 @@ type Transition struct {
 	From, To Layout
 }
 
-// A Barrier orders all earlier commands before all later ones. With [Keep] it covers all
+// A Barrier orders all earlier commands before all later ones. With [OwnershipKeep] it covers all
 // memory, and reads by the host too, so the zero Barrier is a full one.
 type Barrier struct {
 	Ownership Ownership
@@ -82,18 +82,18 @@ func (d *Device) Barrier(cmd CommandBufferHandle, barrier Barrier) error {
 		family = vkapi.VK_QUEUE_FAMILY_IGNORED
 	}
 	switch barrier.Ownership {
-	case Keep:
+	case OwnershipKeep:
 		call.global = append(call.global, vkapi.VkMemoryBarrier{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_BARRIER, SrcAccessMask: written, DstAccessMask: used})
 		if !barrier.Narrow {
 			later |= vkapi.VK_PIPELINE_STAGE_HOST_BIT
 			call.global[0].DstAccessMask |= vkapi.VK_ACCESS_HOST_READ_BIT
 		}
-	case Acquire:
+	case OwnershipAcquire:
 		from, to, written = vkapi.VK_QUEUE_FAMILY_EXTERNAL, family, 0
-	case Release:
+	case OwnershipRelease:
 		from, to, used = family, vkapi.VK_QUEUE_FAMILY_EXTERNAL, 0
 	default:
-		return errs.Range("vk: Barrier.Ownership", int(barrier.Ownership), int(Keep), int(Release))
+		return errs.Range("vk: Barrier.Ownership", int(barrier.Ownership), int(OwnershipKeep), int(OwnershipRelease))
 	}
 	for _, buffer := range barrier.Buffers {
 		if buffer == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
@@ -33,12 +34,14 @@ const (
 
 // BufferDesc describes a buffer.
 type BufferDesc struct {
+	// Label names it in debuggers and validation messages.
+	Label  string
 	Size   int
 	Usage  BufferUsage
 	Memory MemoryKind
 }
 
-// A Buffer is a VkBuffer that owns its memory, unless it is borrowed.
+// A Buffer is a VkBuffer that owns its memory.
 type Buffer struct {
 	resource
 	mapped []byte
@@ -61,14 +64,8 @@ func (d *Device) CheckBuffer(desc BufferDesc) error {
 // NewBuffer makes a buffer. Its contents are undefined.
 func (d *Device) NewBuffer(desc BufferDesc) (*Buffer, error) { return d.newBuffer(desc, nil) }
 
-// ImportBuffer makes a buffer in memory that was exported on this GPU. desc.Memory is ignored.
-func (d *Device) ImportBuffer(desc BufferDesc, in Backing) (*Buffer, error) {
-	desc.Memory = MemoryExportable
-	return d.newBuffer(desc, &in)
-}
-
-// BorrowBuffer wraps a buffer that the caller owns and keeps alive.
-func (d *Device) BorrowBuffer(handle BufferHandle) (*Buffer, error) {
+// borrowBuffer wraps a buffer that the caller owns and keeps alive.
+func (d *Device) borrowBuffer(handle BufferHandle) (*Buffer, error) {
 	b := new(Buffer)
 	if err := b.borrow(d, "buffer", uintptr(handle)); err != nil {
 		return nil, err
@@ -77,7 +74,7 @@ func (d *Device) BorrowBuffer(handle BufferHandle) (*Buffer, error) {
 	return b, nil
 }
 
-func (d *Device) newBuffer(desc BufferDesc, in *Backing) (*Buffer, error) {
+func (d *Device) newBuffer(desc BufferDesc, in *inner.Backing) (*Buffer, error) {
 	if err := d.CheckBuffer(desc); err != nil {
 		return nil, err
 	}
@@ -91,7 +88,10 @@ func (d *Device) newBuffer(desc BufferDesc, in *Backing) (*Buffer, error) {
 	}
 	b := &Buffer{resource: resource{kind: desc.Memory, addressed: desc.Usage&BufferUsageAddress != 0}}
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateBuffer(d.handle, &info, nil, handle) }
-	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, func() error { return b.bind(desc.Size, in) }); err != nil {
+	finish := func() error {
+		return cmp.Or(b.bind(desc.Size, in), b.setLabel(vkapi.VK_OBJECT_TYPE_BUFFER, desc.Label))
+	}
+	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, finish); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -105,7 +105,7 @@ func (b *Buffer) askNeeds() {
 	})
 }
 
-func (b *Buffer) bind(size int, in *Backing) error {
+func (b *Buffer) bind(size int, in *inner.Backing) error {
 	b.askNeeds()
 	d := b.dev
 	offset, err := b.allocate(vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}, in)

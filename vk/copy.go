@@ -34,12 +34,15 @@ type ImageLevel struct {
 	Depth, Layers int
 }
 
-func (l ImageLevel) region(rows BufferOffset) (*vkapi.VkBufferImageCopy, error) {
+func (l ImageLevel) region(d *Device, rows BufferOffset) (*vkapi.VkBufferImageCopy, error) {
 	if l.Image == 0 {
 		return nil, errNullResource
 	}
 	if err := l.Format.checkPlane("vk: ImageLevel.Plane", l.Plane); err != nil {
 		return nil, err
+	}
+	if !d.draws && l.Format.aspect(l.Plane)&vkapi.VK_IMAGE_ASPECT_DEPTH_BIT != 0 {
+		return nil, errs.New(ErrNotSupported, "vk: only a queue that draws can copy %v", l.Format)
 	}
 	region := &vkapi.VkBufferImageCopy{
 		BufferOffset:     uint64(rows.Offset),
@@ -65,7 +68,7 @@ func (d *Device) CopyBuffer(cmd CommandBufferHandle, dst, src BufferOffset, size
 
 // CopyToImage records a copy of rows without padding into a level.
 func (d *Device) CopyToImage(cmd CommandBufferHandle, dst ImageLevel, src BufferOffset) error {
-	region, err := dst.region(src)
+	region, err := dst.region(d, src)
 	if err != nil {
 		return err
 	}
@@ -76,7 +79,7 @@ func (d *Device) CopyToImage(cmd CommandBufferHandle, dst ImageLevel, src Buffer
 
 // CopyFromImage records a copy of a level to rows without padding.
 func (d *Device) CopyFromImage(cmd CommandBufferHandle, dst BufferOffset, src ImageLevel) error {
-	region, err := src.region(dst)
+	region, err := src.region(d, dst)
 	if err != nil {
 		return err
 	}

@@ -20,33 +20,45 @@ type Device struct {
 	physical     PhysicalDevice
 	memory       vkapi.VkPhysicalDeviceMemoryProperties
 	narrowAccess uint32
+	draws        bool
 
 	handle      uintptr
 	instanceAPI *vkapi.Instance
 	api         *vkapi.Device
 	timelineAPI *vkapi.Timeline
 	exportAPI   *vkapi.Export
+	debugAPI    *vkapi.DebugUtils
 }
 
-// NewDevice makes a device with one queue, of physical.QueueFamily, and with what sharing needs. Where the GPU has them, it
-// also enables the queue route, BC formats, cube arrays, anisotropy and YCbCr.
-func (i *Instance) NewDevice(physical PhysicalDevice) (*Device, error) {
-	if err := physical.CanShare(); err != nil {
+// DeviceDesc describes a device to make.
+type DeviceDesc struct {
+	// ComputeOnly takes a queue of PhysicalDevice.ComputeFamily in place of QueueFamily.
+	ComputeOnly bool
+}
+
+// NewDevice makes a device with one queue and what sharing needs. Where the GPU has them, it also
+// enables the queue route, BC formats, cube arrays, anisotropy and YCbCr.
+func (i *Instance) NewDevice(physical PhysicalDevice, desc DeviceDesc) (*Device, error) {
+	if err := physical.CheckSharing(); err != nil {
 		return nil, err
 	}
-	if physical.QueueFamily < 0 {
-		return nil, errs.New(ErrNotSupported, "vk: %s has no compute queue", physical.Name)
+	family := physical.QueueFamily
+	if desc.ComputeOnly {
+		family = physical.ComputeFamily
+	}
+	if family < 0 {
+		return nil, errs.New(ErrNotSupported, "vk: %s has no compute queue of the kind asked for", physical.Name)
 	}
 	if err := i.life.Enter(); err != nil {
 		return nil, err
 	}
 	defer i.life.Leave()
-	if err := errs.Range("vk: PhysicalDevice.QueueFamily", physical.QueueFamily, 0, len(i.queueFamilies(uintptr(physical.Handle)))-1); err != nil {
+	if err := errs.Range("vk: the queue family", family, 0, len(i.queueFamilies(uintptr(physical.Handle)))-1); err != nil {
 		return nil, err
 	}
 	host := Host{
 		GetInstanceProcAddr: i.getProcAddr, Instance: InstanceHandle(i.handle), PhysicalDevice: physical.Handle,
-		QueueFamily: physical.QueueFamily, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
+		QueueFamily: family, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
 	}
 	features := i.optionalFeatures(physical, &host)
 	var handle, queue uintptr
@@ -99,15 +111,15 @@ func (i *Instance) optionalFeatures(physical PhysicalDevice, host *Host) *vkapi.
 	}
 	addresses.BufferDeviceAddressCaptureReplay, addresses.BufferDeviceAddressMultiDevice = 0, 0
 	host.BufferAddresses, host.Anisotropy, host.CubeArrays = addresses.BufferDeviceAddress != 0, has.SamplerAnisotropy != 0, has.ImageCubeArray != 0
-	if physical.OffersQueueRoute() {
+	if physical.CheckQueueRoute() == nil {
 		host.Extensions = append(host.Extensions, QueueRouteExtensions()...)
 	}
 	return chain
 }
 
-// Borrow wraps a device that the caller owns and keeps alive. Closing the result closes what
+// BorrowDevice wraps a device that the caller owns and keeps alive. Closing the result closes what
 // was made from it; the caller's device is neither destroyed nor waited for.
-func Borrow(host Host) (*Device, error) {
+func BorrowDevice(host Host) (*Device, error) {
 	if host.Instance == 0 || host.PhysicalDevice == 0 || host.Device == 0 || host.Queue == 0 {
 		return nil, errs.Invalid("vk: Host.Instance, PhysicalDevice, Device and Queue must all be set")
 	}
@@ -134,8 +146,10 @@ func (i *Instance) wrapDevice(host Host, physical PhysicalDevice) *Device {
 	d := &Device{
 		host: host, physical: physical, handle: uintptr(host.Device), instanceAPI: i.api,
 		api: vkapi.LoadDevice(resolve), timelineAPI: vkapi.LoadTimeline(resolve), exportAPI: vkapi.LoadExport(resolve),
+		debugAPI: vkapi.LoadDebugUtils(vkapi.Resolver(i.getProcAddr, i.handle)),
 	}
-	d.narrowAccess = narrowAccess(i.queueFamilies(uintptr(physical.Handle))[host.QueueFamily].QueueFlags)
+	flags := i.queueFamilies(uintptr(physical.Handle))[host.QueueFamily].QueueFlags
+	d.narrowAccess, d.draws = narrowAccess(flags), flags&vkapi.VK_QUEUE_GRAPHICS_BIT != 0
 	i.api.VkGetPhysicalDeviceMemoryProperties(uintptr(physical.Handle), &d.memory)
 	return d
 }

@@ -3,7 +3,7 @@
 // the Vulkan loader on first use.
 //
 // It is not a general binding. Handles are plain integers and nothing is global, so it works
-// beside the binding that a renderer already has: see [Borrow].
+// beside the binding that a renderer already has: see [BorrowDevice].
 //
 // # Ownership
 //

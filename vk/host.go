@@ -30,8 +30,8 @@ type Host struct {
 	BufferAddresses, Anisotropy, CubeArrays bool
 }
 
-// CanShare returns nil if the device has enabled what sharing needs, or else what to enable.
-func (h Host) CanShare() error {
+// CheckSharing returns nil if the device has enabled what sharing needs, or else what to enable.
+func (h Host) CheckSharing() error {
 	if h.APIVersion < Version12 {
 		return errs.New(ErrNotSupported, "vk: Host.APIVersion is %v; make the instance with apiVersion 1.2 or later", h.APIVersion)
 	}
@@ -41,9 +41,9 @@ func (h Host) CanShare() error {
 	return h.hasTimelines()
 }
 
-// CanUseQueueRoute returns nil if the device has enabled what kernels in its queue need, or else
+// CheckQueueRoute returns nil if the device has enabled what kernels in its queue need, or else
 // what to enable.
-func (h Host) CanUseQueueRoute() error {
+func (h Host) CheckQueueRoute() error {
 	if name := missing(h.Extensions, QueueRouteExtensions()); name != "" {
 		return errs.New(ErrNotSupported, "vk: the queue route needs %s, which Host.Extensions lacks; enable it if the driver offers it", name)
 	}

@@ -1,15 +1,17 @@
 package vk
 
 import (
+	"cmp"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
-// An Image is a VkImage that owns its memory, unless it is borrowed.
+// An Image is a VkImage that owns its memory.
 type Image struct {
 	resource
 	desc ImageDesc
@@ -18,14 +20,8 @@ type Image struct {
 // NewImage makes an image in [LayoutUndefined].
 func (d *Device) NewImage(desc ImageDesc) (*Image, error) { return d.newImage(desc, nil) }
 
-// ImportImage makes an image in memory that was exported on this GPU. desc.Memory is ignored.
-func (d *Device) ImportImage(desc ImageDesc, in Backing) (*Image, error) {
-	desc.Memory = MemoryExportable
-	return d.newImage(desc, &in)
-}
-
-// BorrowImage wraps an image that the caller owns and keeps alive, and that is not disjoint.
-func (d *Device) BorrowImage(handle ImageHandle, desc ImageDesc) (*Image, error) {
+// borrowImage wraps an image that the caller owns and keeps alive, and that is not disjoint.
+func (d *Device) borrowImage(handle ImageHandle, desc ImageDesc) (*Image, error) {
 	desc.Usage &= imageUsageKnown
 	if err := d.CheckImage(desc); err != nil {
 		return nil, err
@@ -38,11 +34,11 @@ func (d *Device) BorrowImage(handle ImageHandle, desc ImageDesc) (*Image, error)
 	return img, nil
 }
 
-func (d *Device) newImage(desc ImageDesc, in *Backing) (*Image, error) {
+func (d *Device) newImage(desc ImageDesc, in *inner.Backing) (*Image, error) {
 	if err := d.CheckImage(desc); err != nil {
 		return nil, err
 	}
-	img, info := &Image{resource{kind: desc.Memory}, desc}, desc.WithDefaults().createInfo()
+	img, info := &Image{resource{kind: desc.Memory}, desc}, desc.withDefaults().createInfo()
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateImage(d.handle, &info, nil, handle) }
 	err := img.start(d, "image", create, d.api.VkDestroyImage, func() error {
 		img.needs = d.imageRequirements(img.handle, nil)
@@ -50,7 +46,7 @@ func (d *Device) newImage(desc ImageDesc, in *Backing) (*Image, error) {
 		if err != nil {
 			return err
 		}
-		return check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, offset))
+		return cmp.Or(check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, offset)), img.setLabel(vkapi.VK_OBJECT_TYPE_IMAGE, desc.Label))
 	})
 	if err != nil {
 		return nil, err
@@ -58,7 +54,7 @@ func (d *Device) newImage(desc ImageDesc, in *Backing) (*Image, error) {
 	return img, nil
 }
 
-func (d *Device) imageRequirements(image uintptr, plane *vkapi.VkImagePlaneMemoryRequirementsInfo) Requirements {
+func (d *Device) imageRequirements(image uintptr, plane *vkapi.VkImagePlaneMemoryRequirementsInfo) inner.Requirements {
 	return askRequirements(func(answer *vkapi.VkMemoryRequirements2) {
 		d.api.VkGetImageMemoryRequirements2(d.handle, &vkapi.VkImageMemoryRequirementsInfo2{
 			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, PNext: unsafe.Pointer(plane), Image: image,
@@ -69,26 +65,19 @@ func (d *Device) imageRequirements(image uintptr, plane *vkapi.VkImagePlaneMemor
 // Handle returns the VkImage.
 func (img *Image) Handle() ImageHandle { return life.IfOpen(img.life, ImageHandle(img.handle)) }
 
-// A Plane is a part of an image's memory, in bytes from where the image is bound.
-type Plane struct {
-	Offset, Size int
-	// Pitch is the distance between the rows of a linear image, and otherwise 0.
-	Pitch int
-}
-
-// Planes returns where each plane is. An image in most formats has one.
-func (img *Image) Planes() ([]Plane, error) {
+// planes returns where each plane is. An image in most formats has one.
+func (img *Image) planes() ([]inner.Plane, error) {
 	if err := img.life.Enter(); err != nil {
 		return nil, err
 	}
 	defer img.life.Leave()
-	planes := make([]Plane, img.desc.Format.Planes())
+	planes := make([]inner.Plane, img.desc.Format.Planes())
 	switch {
 	case img.desc.Linear:
 		for i := range planes {
 			var layout vkapi.VkSubresourceLayout
 			img.dev.api.VkGetImageSubresourceLayout(img.dev.handle, img.handle, &vkapi.VkImageSubresource{AspectMask: img.desc.Format.aspect(i)}, &layout)
-			planes[i] = Plane{int(layout.Offset), int(layout.Size), int(layout.RowPitch)}
+			planes[i] = inner.Plane{Offset: int(layout.Offset), Size: int(layout.Size), Pitch: int(layout.RowPitch)}
 		}
 	case len(planes) == 1:
 		planes[0].Size = img.needs.Size
@@ -100,8 +89,8 @@ func (img *Image) Planes() ([]Plane, error) {
 
 // findTiledPlanes works out what Vulkan does not tell. NVIDIA's driver puts the planes one after
 // another, each as large and as aligned as in a disjoint image; their sum shows if that holds.
-func (img *Image) findTiledPlanes(planes []Plane) error {
-	d, info := img.dev, img.desc.WithDefaults().createInfo()
+func (img *Image) findTiledPlanes(planes []inner.Plane) error {
+	d, info := img.dev, img.desc.withDefaults().createInfo()
 	info.Flags |= vkapi.VK_IMAGE_CREATE_DISJOINT_BIT
 	var twin uintptr
 	if err := check(d.api.VkCreateImage(d.handle, &info, nil, &twin)); err != nil {
@@ -113,7 +102,7 @@ func (img *Image) findTiledPlanes(planes []Plane) error {
 		needs := d.imageRequirements(twin, &vkapi.VkImagePlaneMemoryRequirementsInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO, PlaneAspect: img.desc.Format.aspect(i),
 		})
-		planes[i] = Plane{Offset: end, Size: needs.Size}
+		planes[i] = inner.Plane{Offset: end, Size: needs.Size}
 		end += (needs.Size + needs.Alignment - 1) / needs.Alignment * needs.Alignment
 	}
 	if end != img.needs.Size {

@@ -75,6 +75,8 @@ const CubeFaces = 6
 
 // ImageDesc describes an image of one sample.
 type ImageDesc struct {
+	// Label names it in debuggers and validation messages.
+	Label string
 	Shape Shape
 	// A size that the shape does not have is 0 or 1.
 	Width, Height, Depth int
@@ -92,8 +94,8 @@ type ImageDesc struct {
 	Memory  MemoryKind
 }
 
-// WithDefaults returns the description with its zeros replaced by what they mean.
-func (desc ImageDesc) WithDefaults() ImageDesc {
+// withDefaults returns the description with its zeros replaced by what they mean.
+func (desc ImageDesc) withDefaults() ImageDesc {
 	if desc.Shape == Shape1D {
 		desc.Height = cmp.Or(desc.Height, 1)
 	}
@@ -136,7 +138,7 @@ func (desc ImageDesc) createInfo() vkapi.VkImageCreateInfo {
 
 // CheckImage returns the reason why [Device.NewImage] would refuse desc, or nil.
 func (d *Device) CheckImage(desc ImageDesc) error {
-	desc = desc.WithDefaults()
+	desc = desc.withDefaults()
 	if unknown := desc.Usage &^ imageUsageKnown; unknown != 0 {
 		return errs.New(ErrNotSupported, "vk: ImageDesc.Usage has the bits %#x, which are none of the ImageUsage constants", uint32(unknown))
 	}

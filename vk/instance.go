@@ -9,7 +9,8 @@ import (
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
-// Names that a renderer which makes its own instance enables for [Instance.LogValidation].
+// Names that a renderer which makes its own instance enables for [Instance.LogValidation]. The extension
+// alone shows labels in debuggers.
 const (
 	ValidationLayer     = "VK_LAYER_KHRONOS_validation"
 	DebugUtilsExtension = "VK_EXT_debug_utils"
@@ -41,13 +42,14 @@ func NewInstance(desc InstanceDesc) (*Instance, error) {
 		PApplicationInfo: &vkapi.VkApplicationInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_APPLICATION_INFO, PEngineName: ffi.CString("vkcuda"), ApiVersion: uint32(Version12),
 		},
+		// The loader itself has it.
+		EnabledExtensionCount: 1, PpEnabledExtensionNames: ffi.CStrings([]string{DebugUtilsExtension}),
 	}
 	if desc.Validate {
 		if err := findValidationLayer(global); err != nil {
 			return nil, err
 		}
 		info.EnabledLayerCount, info.PpEnabledLayerNames = 1, ffi.CStrings([]string{ValidationLayer})
-		info.EnabledExtensionCount, info.PpEnabledExtensionNames = 1, ffi.CStrings([]string{DebugUtilsExtension})
 	}
 	var handle uintptr
 	if err := check(global.VkCreateInstance(&info, nil, &handle)); err != nil {

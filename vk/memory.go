@@ -3,11 +3,13 @@ package vk
 import (
 	"cmp"
 	"errors"
+	"io"
 	"math"
 	"os"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/life"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
@@ -34,68 +36,30 @@ type ExportedMemory struct {
 	Size int
 	// Dedicated says that the allocation was made for one buffer or image.
 	Dedicated bool
-	// TypeBits has the bit of the allocation's memory type set. 0 means the first device-local type
-	// that the buffer or image allows.
+	// TypeBits is 1 << the index of the allocation's memory type.
 	TypeBits uint32
 }
 
-// A Backing is a place in memory that exists already, and stays the caller's.
-type Backing struct {
-	Memory ExportedMemory
-	// Handle is that memory on this device, or 0 to import Memory.File for the one resource.
-	Handle MemoryHandle
-	Offset int
-}
-
-// Memory is an imported allocation that several buffers and images can be bound to. Close them first.
-type Memory struct{ object }
-
-// ImportMemory imports an allocation that is not dedicated. The file stays the caller's.
-func (d *Device) ImportMemory(exported ExportedMemory) (*Memory, error) {
+// importWhole imports an allocation that is not dedicated, for several buffers and images to be bound
+// to. The file stays the caller's.
+func (d *Device) importWhole(exported inner.Memory) (in inner.Backing, _ io.Closer, _ error) {
 	if exported.File == nil || exported.Dedicated {
-		return nil, errs.Invalid("vk: ImportMemory needs a File, of memory that is not Dedicated")
+		return in, nil, errs.Invalid("vk: importing needs a File, of memory that is not Dedicated")
 	}
-	if err := cmp.Or(d.host.CanShare(), errs.Range("vk: ExportedMemory.Size", exported.Size, 1, d.physical.MaxAllocation)); err != nil {
-		return nil, err
+	if err := cmp.Or(d.host.CheckSharing(), errs.Range("vk: ExportedMemory.Size", exported.Size, 1, d.physical.MaxAllocation)); err != nil {
+		return in, nil, err
 	}
 	if err := d.life.Enter(); err != nil {
-		return nil, err
+		return in, nil, err
 	}
 	defer d.life.Leave()
 	whole := resource{object: object{dev: d, life: life.New(d.life, "vk: memory", nil)}, addressed: d.host.BufferAddresses}
-	whole.needs = Requirements{Size: exported.Size, TypeBits: math.MaxUint32}
-	if _, err := whole.allocate(vkapi.VkMemoryDedicatedAllocateInfo{}, &Backing{Memory: exported}); err != nil {
-		return nil, errors.Join(err, whole.Close())
+	whole.needs = inner.Requirements{Size: exported.Size, TypeBits: math.MaxUint32}
+	if _, err := whole.allocate(vkapi.VkMemoryDedicatedAllocateInfo{}, &inner.Backing{Memory: exported}); err != nil {
+		return in, nil, errors.Join(err, whole.Close())
 	}
-	whole.handle = whole.memory
-	return &Memory{whole.object}, nil
-}
-
-// Handle returns the VkDeviceMemory.
-func (m *Memory) Handle() MemoryHandle { return life.IfOpen(m.life, MemoryHandle(m.handle)) }
-
-// Requirements say what a buffer or an image needs of its memory.
-type Requirements struct {
-	Size, Alignment int
-	// TypeBits has a bit for each memory type that will do.
-	TypeBits uint32
-	// Dedicated says that it needs an allocation to itself.
-	Dedicated bool
-}
-
-// Check returns the reason why the resource cannot be bound there, or nil. The file may be nil.
-func (r Requirements) Check(in Backing) error {
-	switch memory := in.Memory; {
-	case in.Offset < 0 || memory.Size < 0 || in.Offset > memory.Size-r.Size:
-		return errs.Invalid("vk: it needs %d bytes from offset %d, but the memory has %d", r.Size, in.Offset, memory.Size)
-	case memory.Dedicated && in.Offset != 0:
-		return errs.Invalid("vk: the offset is %d, but in a dedicated allocation it must be 0", in.Offset)
-	case r.Dedicated && !memory.Dedicated:
-		return errs.Invalid("vk: the driver wants a dedicated allocation for it")
-	case memory.TypeBits != 0 && memory.TypeBits&r.TypeBits == 0:
-		return errs.Invalid("vk: it can live in the memory types %#x, but the memory's TypeBits is %#x", r.TypeBits, memory.TypeBits)
-	}
-	return errs.Aligned("vk: the offset", in.Offset, r.Alignment)
+	exported.File, exported.TypeBits = nil, 1<<whole.memoryType
+	return inner.Backing{Memory: exported, Handle: uint64(whole.memory)}, &whole, nil
 }
 
 // Export returns a new opaque FD for the memory, which must have been allocated as [MemoryExportable].
@@ -108,13 +72,13 @@ func (r *resource) Export() (exported ExportedMemory, err error) {
 	return exported, err
 }
 
-// ExportMemory returns a new opaque FD, which the caller closes, for an allocation that the caller
+// exportMemory returns a new opaque FD, which the caller closes, for an allocation that the caller
 // made with that type of handle in its VkExportMemoryAllocateInfo.
-func (d *Device) ExportMemory(memory MemoryHandle) (*os.File, error) {
+func (d *Device) exportMemory(memory MemoryHandle) (*os.File, error) {
 	if memory == 0 {
 		return nil, errs.Invalid("vk: the memory to export is null")
 	}
-	if err := d.host.CanShare(); err != nil {
+	if err := d.host.CheckSharing(); err != nil {
 		return nil, err
 	}
 	return d.export(memoryFileName, d.memoryFD(uintptr(memory)))

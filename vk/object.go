@@ -3,6 +3,7 @@ package vk
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
@@ -18,7 +19,7 @@ type object struct {
 	handle uintptr
 }
 
-// Close destroys the object, which the GPU must have finished with, unless it was borrowed.
+// Close destroys the object, which the GPU must have finished with.
 func (o *object) Close() error { return o.life.Close() }
 
 // A destructor has the shape of vkDestroyImage.
@@ -45,6 +46,20 @@ func (o *object) start(d *Device, kind string, create func(handle *uintptr) ffi.
 		}
 	}
 	return nil
+}
+
+// setLabel names the object for debuggers, if the instance has the extension for that.
+func (o *object) setLabel(kind uint32, label string) error {
+	if label == "" {
+		return nil
+	}
+	status := o.dev.debugAPI.VkSetDebugUtilsObjectNameEXT(o.dev.handle, &vkapi.VkDebugUtilsObjectNameInfoEXT{
+		SType: vkapi.VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, ObjectType: kind, ObjectHandle: uint64(o.handle), PObjectName: ffi.CString(strings.ToValidUTF8(label, "?")),
+	})
+	if status.Code == ffi.Missing {
+		return nil
+	}
+	return check(status)
 }
 
 // export wraps the descriptor that get returns.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
@@ -42,10 +43,12 @@ type PhysicalDevice struct {
 	Type       DeviceType
 	VendorID   uint32
 	APIVersion Version
+	// Driver is its name and version, from Vulkan 1.2 on.
+	Driver string
 	// Extensions lists what the device offers.
 	Extensions []string
-	// MaxImageSize limits a 2D image's width and height, and MaxAllocation the bytes of one allocation.
-	MaxImageSize, MaxAllocation int
+	// MaxAllocation limits the bytes of one allocation.
+	MaxAllocation int
 	// QueueFamily is the first family that does graphics and compute, or else compute, or else -1.
 	QueueFamily int
 	// ComputeFamily is the first that does compute and no graphics, or else -1.
@@ -79,14 +82,18 @@ func (i *Instance) describe(handle uintptr) (PhysicalDevice, error) {
 	}
 	id := vkapi.VkPhysicalDeviceIDProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, PNext: unsafe.Pointer(&sizes)}
 	chain := vkapi.VkPhysicalDeviceProperties2{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(&id)}
+	driver := vkapi.VkPhysicalDeviceDriverProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES}
 	properties := &chain.Properties
 	if i.api.VkGetPhysicalDeviceProperties(handle, properties); properties.ApiVersion >= vkapi.VK_API_VERSION_1_1 {
+		if Version(properties.ApiVersion) >= Version12 {
+			sizes.PNext = unsafe.Pointer(&driver)
+		}
 		i.api.VkGetPhysicalDeviceProperties2(handle, &chain)
 	}
 	device := PhysicalDevice{
 		Handle: PhysicalDeviceHandle(handle), Name: ffi.Text(properties.DeviceName[:]), UUID: id.DeviceUUID,
 		Type: DeviceType(properties.DeviceType), VendorID: properties.VendorID, APIVersion: Version(properties.ApiVersion),
-		MaxImageSize:  int(properties.Limits.MaxImageDimension2D),
+		Driver:        strings.TrimSpace(ffi.Text(driver.DriverName[:]) + " " + ffi.Text(driver.DriverInfo[:])),
 		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
 	}
 	const graphics, compute = vkapi.VK_QUEUE_GRAPHICS_BIT, vkapi.VK_QUEUE_COMPUTE_BIT
@@ -125,9 +132,12 @@ func QueueRouteExtensions() []string {
 	return []string{"VK_NVX_binary_import", "VK_NVX_image_view_handle"}
 }
 
-// OffersQueueRoute reports whether the device offers the [QueueRouteExtensions].
-func (p PhysicalDevice) OffersQueueRoute() bool {
-	return missing(p.Extensions, QueueRouteExtensions()) == ""
+// CheckQueueRoute returns nil if the device offers the [QueueRouteExtensions], or else what it lacks.
+func (p PhysicalDevice) CheckQueueRoute() error {
+	if name := missing(p.Extensions, QueueRouteExtensions()); name != "" {
+		return errs.New(ErrNotSupported, "vk: %s lacks %s", p.Name, name)
+	}
+	return nil
 }
 
 // missing returns the first of the wanted names that is not in a list, or "".
@@ -140,8 +150,8 @@ func missing(list, wanted []string) string {
 	return ""
 }
 
-// CanShare returns nil if the device offers what sharing needs, or else what it lacks.
-func (p PhysicalDevice) CanShare() error {
+// CheckSharing returns nil if the device offers what sharing needs, or else what it lacks.
+func (p PhysicalDevice) CheckSharing() error {
 	if err := fd.Supported(); err != nil {
 		return err
 	}

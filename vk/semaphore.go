@@ -13,16 +13,19 @@ import (
 // SemaphoreDesc describes a binary semaphore.
 type SemaphoreDesc struct{ Exportable bool }
 
-// A Semaphore is a VkSemaphore: a binary one, unless it is part of a [Timeline].
-type Semaphore struct {
+// A Semaphore is a binary VkSemaphore.
+type Semaphore struct{ semaphore }
+
+// semaphore is what both kinds have.
+type semaphore struct {
 	object
 	exportable bool
 }
 
 const semaphoreFD = vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
 
-// NewSemaphore makes a binary semaphore that is not signalled.
-func (d *Device) NewSemaphore(desc SemaphoreDesc) (*Semaphore, error) {
+// NewBinarySemaphore makes a binary semaphore that is not signalled.
+func (d *Device) NewBinarySemaphore(desc SemaphoreDesc) (*Semaphore, error) {
 	s := new(Semaphore)
 	if err := s.create(d, "semaphore", desc.Exportable, nil); err != nil {
 		return nil, err
@@ -30,9 +33,9 @@ func (d *Device) NewSemaphore(desc SemaphoreDesc) (*Semaphore, error) {
 	return s, nil
 }
 
-func (s *Semaphore) create(d *Device, kind string, exportable bool, chain unsafe.Pointer) error {
+func (s *semaphore) create(d *Device, kind string, exportable bool, chain unsafe.Pointer) error {
 	if s.exportable = exportable; exportable {
-		if err := d.host.CanShare(); err != nil {
+		if err := d.host.CheckSharing(); err != nil {
 			return err
 		}
 		chain = unsafe.Pointer(&vkapi.VkExportSemaphoreCreateInfo{
@@ -45,33 +48,33 @@ func (s *Semaphore) create(d *Device, kind string, exportable bool, chain unsafe
 }
 
 // Handle returns the VkSemaphore.
-func (s *Semaphore) Handle() SemaphoreHandle { return life.IfOpen(s.life, SemaphoreHandle(s.handle)) }
+func (s *semaphore) Handle() SemaphoreHandle { return life.IfOpen(s.life, SemaphoreHandle(s.handle)) }
 
 // Export returns a new opaque FD, which the caller closes.
-func (s *Semaphore) Export() (*os.File, error) {
+func (s *semaphore) Export() (*os.File, error) {
 	if !s.exportable {
 		return nil, errs.Invalid("vk: the semaphore's description did not have Exportable set")
 	}
 	return s.export(semaphoreFileName, s.dev.semaphoreFD(s.handle))
 }
 
-// ExportSemaphore returns a new opaque FD, which the caller closes, for a semaphore that the caller
+// exportSemaphore returns a new opaque FD, which the caller closes, for a semaphore that the caller
 // made with that type of handle in its VkExportSemaphoreCreateInfo.
-func (d *Device) ExportSemaphore(semaphore SemaphoreHandle) (*os.File, error) {
-	if semaphore == 0 {
+func (d *Device) exportSemaphore(handle SemaphoreHandle) (*os.File, error) {
+	if handle == 0 {
 		return nil, errs.Invalid("vk: the semaphore to export is null")
 	}
-	if err := d.host.CanShare(); err != nil {
+	if err := d.host.CheckSharing(); err != nil {
 		return nil, err
 	}
-	return d.export(semaphoreFileName, d.semaphoreFD(uintptr(semaphore)))
+	return d.export(semaphoreFileName, d.semaphoreFD(uintptr(handle)))
 }
 
 const semaphoreFileName = "Vulkan semaphore"
 
-func (d *Device) semaphoreFD(semaphore uintptr) func(*int32) ffi.Status {
+func (d *Device) semaphoreFD(handle uintptr) func(*int32) ffi.Status {
 	return func(fd *int32) ffi.Status {
-		info := vkapi.VkSemaphoreGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, Semaphore: semaphore, HandleType: semaphoreFD}
+		info := vkapi.VkSemaphoreGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, Semaphore: handle, HandleType: semaphoreFD}
 		return d.exportAPI.VkGetSemaphoreFdKHR(d.handle, &info, fd)
 	}
 }

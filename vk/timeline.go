@@ -16,7 +16,7 @@ type TimelineDesc struct {
 }
 
 // A Timeline is a semaphore that holds a rising 64-bit value.
-type Timeline struct{ Semaphore }
+type Timeline struct{ semaphore }
 
 // NewTimeline makes a timeline semaphore.
 func (d *Device) NewTimeline(desc TimelineDesc) (*Timeline, error) {
@@ -73,7 +73,7 @@ func (t *Timeline) Wait(ctx context.Context, value uint64) error {
 	// Vulkan's wait cannot be interrupted, so it is taken in slices.
 	const slice = 10 * time.Millisecond
 	for {
-		if reached, err := t.Reached(value, slice); reached || err != nil {
+		if reached, err := t.reached(value, slice); reached || err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -82,8 +82,8 @@ func (t *Timeline) Wait(ctx context.Context, value uint64) error {
 	}
 }
 
-// Reached reports whether the timeline reaches value within timeout, which may be 0.
-func (t *Timeline) Reached(value uint64, timeout time.Duration) (bool, error) {
+// reached reports whether the timeline reaches value within timeout, which may be 0.
+func (t *Timeline) reached(value uint64, timeout time.Duration) (bool, error) {
 	if err := t.life.Enter(); err != nil {
 		return false, err
 	}

@@ -22,8 +22,8 @@ func open(t *testing.T, logger *slog.Logger) (*vk.Instance, *vk.Device) {
 	t.Cleanup(func() { OK(t, instance.Close()) })
 	OK(t, instance.LogValidation(logger))
 	for _, physical := range Must(instance.PhysicalDevices())(t) {
-		if physical.CanShare() == nil {
-			return instance, Must(instance.NewDevice(physical))(t)
+		if physical.CheckSharing() == nil {
+			return instance, Must(instance.NewDevice(physical, vk.DeviceDesc{}))(t)
 		}
 	}
 	t.Fatal("no Vulkan device can share")
@@ -82,10 +82,10 @@ func TestBadInputIsRefused(t *testing.T) {
 	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR8Unorm, Memory: vk.MemoryHost})), vk.ErrInvalid, "Memory")
 	Fails(t, d.Barrier(0, vk.Barrier{}), vk.ErrInvalid, "null")
 	Fails(t, d.Submit(vk.Submission{Waits: []vk.Point{{}}}), vk.ErrInvalid, "null")
-	Fails(t, Err(vk.Borrow(vk.Host{})), vk.ErrInvalid, "Host.Instance")
+	Fails(t, Err(vk.BorrowDevice(vk.Host{})), vk.ErrInvalid, "Host.Instance")
 	host := d.Host()
 	host.QueueFamily = 99
-	Fails(t, Err(vk.Borrow(host)), vk.ErrInvalid, "QueueFamily")
+	Fails(t, Err(vk.BorrowDevice(host)), vk.ErrInvalid, "QueueFamily")
 	OK(t, d.Close(), d.Close(), buffer.Close())
 	Fails(t, d.Submit(vk.Submission{}), vk.ErrClosed)
 	if buffer.Handle() != 0 {
@@ -105,8 +105,8 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 	instance, d := open(t, Logger(t))
 	image := vk.ImageDesc{Width: 8, Height: 8, Format: vk.FormatR8Unorm, Memory: vk.MemoryExportable}
 	for name, construct := range map[string]func() (io.Closer, error){
-		"Device":        func() (io.Closer, error) { return instance.NewDevice(d.Physical()) },
-		"Borrow":        func() (io.Closer, error) { return vk.Borrow(d.Host()) },
+		"Device":        func() (io.Closer, error) { return instance.NewDevice(d.Physical(), vk.DeviceDesc{}) },
+		"Borrow":        func() (io.Closer, error) { return vk.BorrowDevice(d.Host()) },
 		"Buffer":        func() (io.Closer, error) { return d.NewBuffer(vk.BufferDesc{Size: 8, Memory: vk.MemoryHost}) },
 		"Image":         func() (io.Closer, error) { return d.NewImage(image) },
 		"Timeline":      func() (io.Closer, error) { return d.NewTimeline(vk.TimelineDesc{Exportable: true}) },
@@ -122,7 +122,7 @@ func TestInstancesCanBeMadeAgainAndAgain(t *testing.T) {
 		instance := Must(vk.NewInstance(vk.InstanceDesc{}))(t)
 		devices := Must(instance.PhysicalDevices())(t)
 		OK(t, instance.Close())
-		if !slices.ContainsFunc(devices, func(p vk.PhysicalDevice) bool { return p.CanShare() == nil && p.VendorID == 0x10de }) {
+		if !slices.ContainsFunc(devices, func(p vk.PhysicalDevice) bool { return p.CheckSharing() == nil && p.VendorID == 0x10de }) {
 			t.Fatal("NVIDIA's driver has gone")
 		}
 	}

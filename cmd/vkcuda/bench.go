@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"image"
 	"io"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/bench"
 	"github.com/vkcuda/vkcuda/interop"
-	"github.com/vkcuda/vkcuda/vk"
 )
 
 type benchOptions struct {
@@ -29,8 +26,7 @@ const maxSide = 4096
 
 func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
 	opts := benchOptions{rounds: 9, frames: 300}
-	flags := flag.NewFlagSet("vkcuda bench", flag.ContinueOnError)
-	flags.SetOutput(diagnostics)
+	flags := newFlags("usage: vkcuda bench [FLAG...]", diagnostics)
 	flags.BoolVar(&opts.json, "json", false, "print JSON, not a table")
 	flags.StringVar(&opts.baseline, "baseline", "", "also run this `program`, built from bench/baseline.c, and compare")
 	flags.StringVar(&opts.video, "video", "", "also measure decoding this `file`, alone and into Vulkan")
@@ -46,14 +42,8 @@ func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
 	})
 	flags.Func("rounds", "take the median of `N` rounds (default 9)", count(&opts.rounds, 1000))
 	flags.Func("frames", "`N` frames a round (default 300)", count(&opts.frames, 100_000))
-	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+	if err := parseFlags(flags, args); err != nil {
 		return opts, err
-	} else if err != nil {
-		return opts, errUsage
-	}
-	if flags.NArg() > 0 {
-		_, _ = fmt.Fprintf(diagnostics, "unexpected argument %q\n", flags.Arg(0))
-		return opts, errUsage
 	}
 	if opts.sizes == nil {
 		opts.sizes = []image.Point{{1920, 1080}, {3840, 2160}}
@@ -86,17 +76,12 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 		return err
 	}
 	defer dev.Close()
-	if err := dev.Vulkan().Host().CanUseQueueRoute(); err != nil {
+	if err := dev.Vulkan().Host().CheckQueueRoute(); err != nil {
 		_, _ = fmt.Fprintln(diagnostics, "leaving out the queue route:", err)
 	}
 	devices := bench.Devices{Graphics: dev}
 	if physical := dev.Vulkan().Physical(); physical.ComputeFamily >= 0 {
-		instance, err := vk.BorrowInstance(dev.Vulkan().Host().Instance, 0)
-		if err != nil {
-			return err
-		}
-		defer instance.Close()
-		if devices.Compute, err = openComputeOnly(instance, physical); err != nil {
+		if devices.Compute, err = interop.Open(interop.Options{UUID: physical.UUID, ComputeOnly: true}); err != nil {
 			return err
 		}
 		defer devices.Compute.Close()
@@ -121,20 +106,9 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 		results = append(results, more...)
 	}
 	if opts.json {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(results)
+		return printJSON(out, results)
 	}
 	return printTable(out, dev.Vulkan().Physical().Name, results, opts.baseline != "")
-}
-
-func openComputeOnly(instance *vk.Instance, physical vk.PhysicalDevice) (*interop.Device, error) {
-	physical.QueueFamily = physical.ComputeFamily
-	vulkan, err := instance.NewDevice(physical)
-	if err != nil {
-		return nil, err
-	}
-	return interop.Adopt(interop.Host{Vulkan: vulkan.Host()})
 }
 
 // addBaseline runs the C program on the same GPU, and notes its times in results.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -20,30 +19,17 @@ const decodeUsage = `usage: vkcuda decode FILE -o OUT
 Writes each frame as planar Y, U and V at its own size, with 16 little-endian bits for a sample of
 more than 8. A FILE or OUT of - is standard input or output.`
 
-func parseDecode(args []string, diagnostics io.Writer) (from, to string, err error) {
-	flags := flag.NewFlagSet("vkcuda decode", flag.ContinueOnError)
-	flags.SetOutput(diagnostics)
-	flags.Usage = func() { _, _ = fmt.Fprintln(diagnostics, decodeUsage) }
-	flags.StringVar(&to, "o", "", "")
-	if err = flags.Parse(args); err == nil && flags.NArg() > 0 {
-		from = flags.Arg(0)
-		err = flags.Parse(flags.Args()[1:])
-	}
-	if err == nil && (from == "" || to == "" || flags.NArg() > 0) {
-		flags.Usage()
-		err = errUsage
-	}
-	if err != nil && !errors.Is(err, flag.ErrHelp) {
-		err = errUsage
-	}
-	return from, to, err
-}
-
 func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) error {
-	from, to, err := parseDecode(args, diagnostics)
+	var to string
+	flags := newFlags(decodeUsage, diagnostics)
+	flags.StringVar(&to, "o", "", "the `file` to write")
+	files, err := parseAll(flags, args)
 	if err != nil {
 		return err
+	} else if len(files) != 1 || to == "" {
+		return misused(flags)
 	}
+	from := files[0]
 	in := os.Stdin
 	if from != "-" {
 		if in, err = os.Open(from); err != nil {
@@ -51,7 +37,8 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 		}
 		defer in.Close()
 	}
-	if err := checkDistinct(in, to); err != nil {
+	info, _ := in.Stat()
+	if err := checkDistinct(info, to); err != nil {
 		return err
 	}
 	packets, err := demux.NewReader(in)
@@ -81,14 +68,6 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 		err = fmt.Errorf("%s, after %d frames: %w", from, writer.frames, err)
 	}
 	return errors.Join(err, finish())
-}
-
-func checkDistinct(in *os.File, to string) error {
-	source, _ := in.Stat()
-	if target, err := os.Stat(to); err == nil && to != "-" && target.Mode().IsRegular() && os.SameFile(source, target) {
-		return fmt.Errorf("-o %s would overwrite the video", to)
-	}
-	return nil
 }
 
 // decodeAll writes the frames before a damaged part of the file too.

@@ -1,7 +1,5 @@
-// Command vkcuda measures Vulkan-CUDA sharing on this machine, and decodes video through it.
-//
-//	vkcuda bench [-json] [-size WxH]... [-rounds N] [-frames N] [-baseline PROGRAM] [-video FILE]
-//	vkcuda decode FILE -o OUT
+// Command vkcuda examines and measures Vulkan-CUDA sharing on this machine, compiles kernels, and
+// decodes video. Run it for the list of its commands.
 package main
 
 import (
@@ -16,13 +14,13 @@ import (
 
 const usage = `usage: vkcuda COMMAND [FLAG...]
 
-  bench   what a frame costs by each method
-  decode  a video file to planar YUV, through the GPU's decoder and Vulkan
+  doctor    whether sharing works here, and how to mend it
+  selftest  every shape and format across both APIs, for a bug report
+  bench     what a frame costs by each method
+  ptx       CUDA C to PTX, for go generate
+  decode    a video file to planar YUV, through the GPU's decoder and Vulkan
 
 vkcuda COMMAND -h lists a command's flags.`
-
-// errUsage means that the mistake has been reported.
-var errUsage = errors.New("wrong usage")
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -33,6 +31,8 @@ func main() {
 	case err == nil, errors.Is(err, flag.ErrHelp):
 	case errors.Is(err, errUsage):
 		os.Exit(2)
+	case errors.Is(err, errReported):
+		os.Exit(1)
 	default:
 		fmt.Fprintln(os.Stderr, "vkcuda:", err)
 		os.Exit(1)
@@ -41,6 +41,12 @@ func main() {
 
 func run(ctx context.Context, args []string, out, diagnostics io.Writer) error {
 	switch command := append(args, "")[0]; command {
+	case "doctor":
+		return runDoctor(ctx, args[1:], out, diagnostics)
+	case "selftest":
+		return runSelftest(ctx, args[1:], out, diagnostics)
+	case "ptx":
+		return runPTX(args[1:], out, diagnostics)
 	case "bench":
 		return runBench(ctx, args[1:], out, diagnostics)
 	case "decode":

@@ -48,7 +48,7 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 	ctx := context.Background()
 	dev := engine.Must(interop.Adopt(interop.Host{Vulkan: e.Host}))
 	e.Defer(func() { engine.Check(dev.Close()) })
-	copying := engine.Must(dev.BorrowQueue(vulkango.QueueHandle(e.CopyQueue), e.CopyFamily, nil))
+	copying := engine.Must(dev.BorrowQueue(interop.QueueDesc{Queue: vulkango.QueueHandle(e.CopyQueue), Family: e.CopyFamily}))
 	// A linear picture is a plain pointer to CUDA, which is what libraries take.
 	ring := engine.Must(dev.NewRing(ctx, interop.RingDesc{
 		Depth: framesInFlight, Stages: []interop.Side{interop.Vulkan, interop.CUDA, interop.Vulkan, interop.Vulkan},
@@ -91,7 +91,7 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 		draw(2, f.after, cursor(frame))
 
 		cmd := f.reading.begin()
-		f.last = engine.Must(copying.Begin(ctx, ring.Stage(3), cmd))
+		f.last = engine.Must(copying.BeginVulkan(ctx, ring.Stage(3), cmd))
 		picture := vk.ImageLevel{Image: f.last.Image(0).Vulkan(), Layout: vk.LayoutGeneral, Width: width, Height: height}
 		engine.Check(copying.Vulkan().CopyFromImage(cmd, vk.BufferOffset{Buffer: f.pixels.Handle()}, picture))
 		engine.Check(copying.Vulkan().Barrier(cmd, vk.Barrier{})) // so that the host sees the copy

@@ -52,7 +52,7 @@ type Devices struct{ Graphics, Compute *interop.Device }
 func graphics(d Devices) *interop.Device { return d.Graphics }
 
 func withQueueRoute(dev *interop.Device) *interop.Device {
-	if dev == nil || dev.Vulkan().Host().CanUseQueueRoute() != nil {
+	if dev == nil || dev.Vulkan().Host().CheckQueueRoute() != nil {
 		return nil
 	}
 	return dev

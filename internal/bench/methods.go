@@ -71,7 +71,7 @@ func ringLoop(route interop.Route, depth int) func(*rig) (loop, error) {
 // sampleLoop is the usual way: one image, and a binary semaphore in each direction.
 func sampleLoop(r *rig) (loop, error) {
 	share := func() (*vk.Semaphore, *cu.Semaphore) {
-		semaphore := own(r, func() (*vk.Semaphore, error) { return r.vulkan.NewSemaphore(vk.SemaphoreDesc{Exportable: true}) })
+		semaphore := own(r, func() (*vk.Semaphore, error) { return r.vulkan.NewBinarySemaphore(vk.SemaphoreDesc{Exportable: true}) })
 		return semaphore, own(r, func() (*cu.Semaphore, error) {
 			return r.dev.ImportSemaphore(interop.SemaphoreSource{Semaphore: semaphore.Handle(), Binary: true})
 		})
@@ -96,9 +96,9 @@ func sampleLoop(r *rig) (loop, error) {
 			return err
 		}
 		cmd := commands.Handle()
-		err = cmp.Or(commands.Begin(), r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.Acquire, Narrow: true, Images: whole}))
+		err = cmp.Or(commands.Begin(), r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Narrow: true, Images: whole}))
 		r.consume(cmd, 0)
-		if err := cmp.Or(err, r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.Release, Images: whole}), commands.End()); err != nil {
+		if err := cmp.Or(err, r.vulkan.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipRelease, Images: whole}), commands.End()); err != nil {
 			return err
 		}
 		r.submitted++

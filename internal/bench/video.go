@@ -53,8 +53,8 @@ func (c Clip) play(count int, decode func(video.Packet) error, flush func() erro
 	return flush()
 }
 
-func (c Clip) decode(decoder *video.Decoder, count int, deliver func(video.Frame) error) error {
-	return c.play(count, func(p video.Packet) error { return decoder.Decode(p, deliver) }, func() error { return decoder.Flush(deliver) })
+func (c Clip) decode(ctx context.Context, decoder *video.Decoder, count int, deliver func(video.Frame) error) error {
+	return c.play(count, func(p video.Packet) error { return decoder.Decode(ctx, p, deliver) }, func() error { return decoder.Flush(ctx, deliver) })
 }
 
 // A survey is what a round's packets give, found without a feed.
@@ -71,7 +71,7 @@ func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error
 		return err
 	}
 	defer decoder.Close()
-	err = s.decode(decoder, count, func(frame video.Frame) error {
+	err = s.decode(ctx, decoder, count, func(frame video.Frame) error {
 		s.frames, s.first = s.frames+1, cmp.Or(s.first, frame.Format)
 		return nil
 	})
@@ -86,8 +86,8 @@ func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error
 	if r.Err != nil {
 		return r.Err
 	}
-	err = s.decode(decoder, count, func(frame video.Frame) error {
-		turn, err := decoder.Stream().Begin(ctx, handover)
+	err = s.decode(ctx, decoder, count, func(frame video.Frame) error {
+		turn, err := decoder.Stream().BeginCUDA(ctx, handover)
 		return cmp.Or(err, converter.ToImage(turn, img, frame.Picture), turn.End())
 	})
 	if err == nil {
@@ -148,9 +148,9 @@ func (s *survey) decodeLoop(r *rig, streams int) (loop, error) {
 	return func(count int) error {
 		return together(streams, func(i int) error {
 			frames[i] = 0
-			return cmp.Or(s.decode(decoders[i], count, func(video.Frame) error {
+			return cmp.Or(s.decode(r.ctx, decoders[i], count, func(video.Frame) error {
 				frames[i]++
-				return r.ctx.Err()
+				return nil
 			}), decoders[i].Stream().CUDA().Wait(r.ctx))
 		})
 	}, r.Err

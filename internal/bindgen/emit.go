@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vkcuda/vkcuda/internal/ffi"
@@ -25,7 +26,6 @@ func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(&e.Builder, f
 // emit returns the Go source of the bindings and of their layout test.
 func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) {
 	e := &emitter{typeSet: typeSet{declarations: map[string]string{}}, list: list, header: h}
-	e.printf("package %s\n\nimport (\n\"structs\"\n\"unsafe\"\n\n%q\n)\n\n", pkg, module+"/internal/ffi")
 	e.constants()
 	for _, enum := range list.named {
 		e.names(enum)
@@ -39,7 +39,14 @@ func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) 
 	for _, name := range slices.Sorted(maps.Keys(e.declarations)) {
 		e.WriteString(e.declarations[name])
 	}
-	return e.String(), fmt.Sprintf(layoutTestTemplate, pkg, module+"/internal/clayout", list.prelude, strings.Join(e.checks, ""))
+	forStructs := func(path string) string {
+		if len(e.declarations) == 0 {
+			return ""
+		}
+		return strconv.Quote(path) + "\n"
+	}
+	return fmt.Sprintf("package %s\n\nimport (\n%s\"unsafe\"\n\n%q\n)\n\n%s", pkg, forStructs("structs"), module+"/internal/ffi", e.String()),
+		fmt.Sprintf(layoutTestTemplate, pkg, forStructs("unsafe"), module+"/internal/clayout", list.prelude, strings.Join(e.checks, ""))
 }
 
 const layoutTestTemplate = `//go:build cheaders
@@ -48,8 +55,7 @@ package %s
 
 import (
 	"testing"
-	"unsafe"
-
+	%s
 	%q
 )
 
@@ -70,7 +76,11 @@ func (e *emitter) constants() {
 
 // names writes ResultNames for VkResult or CUresult, and so on.
 func (e *emitter) names(enum string) {
-	e.printf("var %sNames = map[int32]string{\n", exported(enum[len("Vk"):]))
+	kind := strings.TrimPrefix(enum, "Vk")
+	if enum == e.list.result {
+		kind = "Result"
+	}
+	e.printf("var %sNames = map[int32]string{\n", kind)
 	seen := map[int64]bool{}
 	for _, value := range underlying(e.header.variables["type_"+enum]).(*dwarf.EnumType).Val {
 		if !seen[value.Val] {
@@ -97,13 +107,14 @@ func (e *emitter) table(t table) {
 
 func (e *emitter) function(table, name string) {
 	typ, _, names := e.header.function(name)
+	traced := ""
 	params, args := []string{}, slices.Repeat([]string{"0"}, ffi.MaxArgs)
 	for i, paramType := range typ.ParamType {
 		param, goType := names[i], e.goType(paramType, place{})
 		if token.IsKeyword(param) {
 			param += "_"
 		}
-		params = append(params, param+" "+goType)
+		params, traced = append(params, param+" "+goType), traced+fmt.Sprintf(", %q, %s", names[i], param)
 		switch {
 		case goType == "uintptr":
 			args[i] = param
@@ -115,12 +126,19 @@ func (e *emitter) function(table, name string) {
 	}
 	call := fmt.Sprintf("ffi.Call(t.%s, %s)", name, strings.Join(args, ", "))
 	e.printf("func (t *%s) %s(%s) ", table, exported(name), strings.Join(params, ", "))
+	trace := func(result string) string {
+		return fmt.Sprintf("if ffi.Tracing {\nffi.Trace(%q, %s%s)\n}\n", name, result, traced)
+	}
 	if _, void := typ.ReturnType.(*dwarf.VoidType); void {
-		e.printf("{\n%s\n}\n\n", call)
+		e.printf("{\n%s\n%s}\n\n", call, trace("nil"))
 	} else if typ.ReturnType.String() == e.list.result {
+		shown := "returned"
+		if slices.Contains(e.list.named, e.list.result) {
+			shown = "ffi.Named(returned, ResultNames)"
+		}
 		e.printf("ffi.Status {\nif t.%[1]s == 0 {\nreturn ffi.Status{Call: %[1]q, Code: ffi.Missing}\n}\n", name)
-		e.printf("return ffi.Status{Call: %q, Code: int32(%s)}\n}\n\n", name, call)
+		e.printf("returned := int32(%s)\n%sreturn ffi.Status{Call: %q, Code: returned}\n}\n\n", call, trace(shown), name)
 	} else {
-		e.printf("uintptr {\nreturn %s\n}\n\n", call)
+		e.printf("uintptr {\nreturned := %s\n%sreturn returned\n}\n\n", call, trace("returned"))
 	}
 }

@@ -32,6 +32,11 @@ const (
 	CUDA_ERROR_INVALID_ADDRESS_SPACE                          = 717
 	CUDA_ERROR_INVALID_PC                                     = 718
 	CUDA_ERROR_LAUNCH_FAILED                                  = 719
+	CUDA_ERROR_CONTAINED                                      = 226
+	CUDA_ERROR_TENSOR_MEMORY_LEAK                             = 721
+	CUDA_ERROR_MPS_CLIENT_TERMINATED                          = 810
+	CUDA_ERROR_EXTERNAL_DEVICE                                = 911
+	CU_STREAM_CAPTURE_MODE_RELAXED                            = 2
 	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR              = 75
 	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR              = 76
 	CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN     = 97
@@ -283,6 +288,7 @@ type Driver struct {
 	cuStreamCreate,
 	cuStreamDestroy,
 	cuStreamQuery,
+	cuThreadExchangeStreamCaptureMode,
 	cuStreamSynchronize,
 	cuStreamWaitEvent,
 	cuStreamGetCtx,
@@ -362,6 +368,7 @@ func LoadDriver(resolve ffi.Resolver) *Driver {
 		cuStreamCreate:                          resolve("cuStreamCreate"),
 		cuStreamDestroy:                         resolve("cuStreamDestroy_v2"),
 		cuStreamQuery:                           resolve("cuStreamQuery"),
+		cuThreadExchangeStreamCaptureMode:       resolve("cuThreadExchangeStreamCaptureMode"),
 		cuStreamSynchronize:                     resolve("cuStreamSynchronize"),
 		cuStreamWaitEvent:                       resolve("cuStreamWaitEvent"),
 		cuStreamGetCtx:                          resolve("cuStreamGetCtx"),
@@ -425,525 +432,836 @@ func (t *Driver) CuInit(Flags uint32) ffi.Status {
 	if t.cuInit == 0 {
 		return ffi.Status{Call: "cuInit", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuInit", Code: int32(ffi.Call(t.cuInit, uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuInit, uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuInit", ffi.Named(returned, ResultNames), "Flags", Flags)
+	}
+	return ffi.Status{Call: "cuInit", Code: returned}
 }
 
 func (t *Driver) CuDriverGetVersion(driverVersion *int32) ffi.Status {
 	if t.cuDriverGetVersion == 0 {
 		return ffi.Status{Call: "cuDriverGetVersion", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDriverGetVersion", Code: int32(ffi.Call(t.cuDriverGetVersion, uintptr(unsafe.Pointer(driverVersion)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDriverGetVersion, uintptr(unsafe.Pointer(driverVersion)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDriverGetVersion", ffi.Named(returned, ResultNames), "driverVersion", driverVersion)
+	}
+	return ffi.Status{Call: "cuDriverGetVersion", Code: returned}
 }
 
 func (t *Driver) CuDeviceGetCount(count *int32) ffi.Status {
 	if t.cuDeviceGetCount == 0 {
 		return ffi.Status{Call: "cuDeviceGetCount", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDeviceGetCount", Code: int32(ffi.Call(t.cuDeviceGetCount, uintptr(unsafe.Pointer(count)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDeviceGetCount, uintptr(unsafe.Pointer(count)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDeviceGetCount", ffi.Named(returned, ResultNames), "count", count)
+	}
+	return ffi.Status{Call: "cuDeviceGetCount", Code: returned}
 }
 
 func (t *Driver) CuDeviceGet(device *int32, ordinal int32) ffi.Status {
 	if t.cuDeviceGet == 0 {
 		return ffi.Status{Call: "cuDeviceGet", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDeviceGet", Code: int32(ffi.Call(t.cuDeviceGet, uintptr(unsafe.Pointer(device)), uintptr(ordinal), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDeviceGet, uintptr(unsafe.Pointer(device)), uintptr(ordinal), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDeviceGet", ffi.Named(returned, ResultNames), "device", device, "ordinal", ordinal)
+	}
+	return ffi.Status{Call: "cuDeviceGet", Code: returned}
 }
 
 func (t *Driver) CuDeviceGetName(name *byte, len int32, dev int32) ffi.Status {
 	if t.cuDeviceGetName == 0 {
 		return ffi.Status{Call: "cuDeviceGetName", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDeviceGetName", Code: int32(ffi.Call(t.cuDeviceGetName, uintptr(unsafe.Pointer(name)), uintptr(len), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDeviceGetName, uintptr(unsafe.Pointer(name)), uintptr(len), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDeviceGetName", ffi.Named(returned, ResultNames), "name", name, "len", len, "dev", dev)
+	}
+	return ffi.Status{Call: "cuDeviceGetName", Code: returned}
 }
 
 func (t *Driver) CuDeviceGetUuid(uuid *CUuuid, dev int32) ffi.Status {
 	if t.cuDeviceGetUuid == 0 {
 		return ffi.Status{Call: "cuDeviceGetUuid", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDeviceGetUuid", Code: int32(ffi.Call(t.cuDeviceGetUuid, uintptr(unsafe.Pointer(uuid)), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDeviceGetUuid, uintptr(unsafe.Pointer(uuid)), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDeviceGetUuid", ffi.Named(returned, ResultNames), "uuid", uuid, "dev", dev)
+	}
+	return ffi.Status{Call: "cuDeviceGetUuid", Code: returned}
 }
 
 func (t *Driver) CuDeviceGetAttribute(pi *int32, attrib uint32, dev int32) ffi.Status {
 	if t.cuDeviceGetAttribute == 0 {
 		return ffi.Status{Call: "cuDeviceGetAttribute", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDeviceGetAttribute", Code: int32(ffi.Call(t.cuDeviceGetAttribute, uintptr(unsafe.Pointer(pi)), uintptr(attrib), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDeviceGetAttribute, uintptr(unsafe.Pointer(pi)), uintptr(attrib), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDeviceGetAttribute", ffi.Named(returned, ResultNames), "pi", pi, "attrib", attrib, "dev", dev)
+	}
+	return ffi.Status{Call: "cuDeviceGetAttribute", Code: returned}
 }
 
 func (t *Driver) CuDevicePrimaryCtxRetain(pctx *uintptr, dev int32) ffi.Status {
 	if t.cuDevicePrimaryCtxRetain == 0 {
 		return ffi.Status{Call: "cuDevicePrimaryCtxRetain", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDevicePrimaryCtxRetain", Code: int32(ffi.Call(t.cuDevicePrimaryCtxRetain, uintptr(unsafe.Pointer(pctx)), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDevicePrimaryCtxRetain, uintptr(unsafe.Pointer(pctx)), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDevicePrimaryCtxRetain", ffi.Named(returned, ResultNames), "pctx", pctx, "dev", dev)
+	}
+	return ffi.Status{Call: "cuDevicePrimaryCtxRetain", Code: returned}
 }
 
 func (t *Driver) CuDevicePrimaryCtxRelease(dev int32) ffi.Status {
 	if t.cuDevicePrimaryCtxRelease == 0 {
 		return ffi.Status{Call: "cuDevicePrimaryCtxRelease", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDevicePrimaryCtxRelease", Code: int32(ffi.Call(t.cuDevicePrimaryCtxRelease, uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDevicePrimaryCtxRelease, uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDevicePrimaryCtxRelease", ffi.Named(returned, ResultNames), "dev", dev)
+	}
+	return ffi.Status{Call: "cuDevicePrimaryCtxRelease", Code: returned}
 }
 
 func (t *Driver) CuCtxCreate(pctx *uintptr, flags uint32, dev int32) ffi.Status {
 	if t.cuCtxCreate == 0 {
 		return ffi.Status{Call: "cuCtxCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxCreate", Code: int32(ffi.Call(t.cuCtxCreate, uintptr(unsafe.Pointer(pctx)), uintptr(flags), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxCreate, uintptr(unsafe.Pointer(pctx)), uintptr(flags), uintptr(dev), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxCreate", ffi.Named(returned, ResultNames), "pctx", pctx, "flags", flags, "dev", dev)
+	}
+	return ffi.Status{Call: "cuCtxCreate", Code: returned}
 }
 
 func (t *Driver) CuCtxDestroy(ctx uintptr) ffi.Status {
 	if t.cuCtxDestroy == 0 {
 		return ffi.Status{Call: "cuCtxDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxDestroy", Code: int32(ffi.Call(t.cuCtxDestroy, ctx, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxDestroy, ctx, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxDestroy", ffi.Named(returned, ResultNames), "ctx", ctx)
+	}
+	return ffi.Status{Call: "cuCtxDestroy", Code: returned}
 }
 
 func (t *Driver) CuCtxPushCurrent(ctx uintptr) ffi.Status {
 	if t.cuCtxPushCurrent == 0 {
 		return ffi.Status{Call: "cuCtxPushCurrent", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxPushCurrent", Code: int32(ffi.Call(t.cuCtxPushCurrent, ctx, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxPushCurrent, ctx, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxPushCurrent", ffi.Named(returned, ResultNames), "ctx", ctx)
+	}
+	return ffi.Status{Call: "cuCtxPushCurrent", Code: returned}
 }
 
 func (t *Driver) CuCtxPopCurrent(pctx *uintptr) ffi.Status {
 	if t.cuCtxPopCurrent == 0 {
 		return ffi.Status{Call: "cuCtxPopCurrent", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxPopCurrent", Code: int32(ffi.Call(t.cuCtxPopCurrent, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxPopCurrent, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxPopCurrent", ffi.Named(returned, ResultNames), "pctx", pctx)
+	}
+	return ffi.Status{Call: "cuCtxPopCurrent", Code: returned}
 }
 
 func (t *Driver) CuCtxGetCurrent(pctx *uintptr) ffi.Status {
 	if t.cuCtxGetCurrent == 0 {
 		return ffi.Status{Call: "cuCtxGetCurrent", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxGetCurrent", Code: int32(ffi.Call(t.cuCtxGetCurrent, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxGetCurrent, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxGetCurrent", ffi.Named(returned, ResultNames), "pctx", pctx)
+	}
+	return ffi.Status{Call: "cuCtxGetCurrent", Code: returned}
 }
 
 func (t *Driver) CuCtxGetDevice(device *int32) ffi.Status {
 	if t.cuCtxGetDevice == 0 {
 		return ffi.Status{Call: "cuCtxGetDevice", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxGetDevice", Code: int32(ffi.Call(t.cuCtxGetDevice, uintptr(unsafe.Pointer(device)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxGetDevice, uintptr(unsafe.Pointer(device)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxGetDevice", ffi.Named(returned, ResultNames), "device", device)
+	}
+	return ffi.Status{Call: "cuCtxGetDevice", Code: returned}
 }
 
 func (t *Driver) CuCtxSynchronize() ffi.Status {
 	if t.cuCtxSynchronize == 0 {
 		return ffi.Status{Call: "cuCtxSynchronize", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuCtxSynchronize", Code: int32(ffi.Call(t.cuCtxSynchronize, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuCtxSynchronize, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuCtxSynchronize", ffi.Named(returned, ResultNames))
+	}
+	return ffi.Status{Call: "cuCtxSynchronize", Code: returned}
 }
 
 func (t *Driver) CuStreamCreate(phStream *uintptr, Flags uint32) ffi.Status {
 	if t.cuStreamCreate == 0 {
 		return ffi.Status{Call: "cuStreamCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamCreate", Code: int32(ffi.Call(t.cuStreamCreate, uintptr(unsafe.Pointer(phStream)), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamCreate, uintptr(unsafe.Pointer(phStream)), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamCreate", ffi.Named(returned, ResultNames), "phStream", phStream, "Flags", Flags)
+	}
+	return ffi.Status{Call: "cuStreamCreate", Code: returned}
 }
 
 func (t *Driver) CuStreamDestroy(hStream uintptr) ffi.Status {
 	if t.cuStreamDestroy == 0 {
 		return ffi.Status{Call: "cuStreamDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamDestroy", Code: int32(ffi.Call(t.cuStreamDestroy, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamDestroy, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamDestroy", ffi.Named(returned, ResultNames), "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuStreamDestroy", Code: returned}
 }
 
 func (t *Driver) CuStreamQuery(hStream uintptr) ffi.Status {
 	if t.cuStreamQuery == 0 {
 		return ffi.Status{Call: "cuStreamQuery", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamQuery", Code: int32(ffi.Call(t.cuStreamQuery, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamQuery, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamQuery", ffi.Named(returned, ResultNames), "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuStreamQuery", Code: returned}
+}
+
+func (t *Driver) CuThreadExchangeStreamCaptureMode(mode *uint32) ffi.Status {
+	if t.cuThreadExchangeStreamCaptureMode == 0 {
+		return ffi.Status{Call: "cuThreadExchangeStreamCaptureMode", Code: ffi.Missing}
+	}
+	returned := int32(ffi.Call(t.cuThreadExchangeStreamCaptureMode, uintptr(unsafe.Pointer(mode)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuThreadExchangeStreamCaptureMode", ffi.Named(returned, ResultNames), "mode", mode)
+	}
+	return ffi.Status{Call: "cuThreadExchangeStreamCaptureMode", Code: returned}
 }
 
 func (t *Driver) CuStreamSynchronize(hStream uintptr) ffi.Status {
 	if t.cuStreamSynchronize == 0 {
 		return ffi.Status{Call: "cuStreamSynchronize", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamSynchronize", Code: int32(ffi.Call(t.cuStreamSynchronize, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamSynchronize, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamSynchronize", ffi.Named(returned, ResultNames), "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuStreamSynchronize", Code: returned}
 }
 
 func (t *Driver) CuStreamWaitEvent(hStream uintptr, hEvent uintptr, Flags uint32) ffi.Status {
 	if t.cuStreamWaitEvent == 0 {
 		return ffi.Status{Call: "cuStreamWaitEvent", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamWaitEvent", Code: int32(ffi.Call(t.cuStreamWaitEvent, hStream, hEvent, uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamWaitEvent, hStream, hEvent, uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamWaitEvent", ffi.Named(returned, ResultNames), "hStream", hStream, "hEvent", hEvent, "Flags", Flags)
+	}
+	return ffi.Status{Call: "cuStreamWaitEvent", Code: returned}
 }
 
 func (t *Driver) CuStreamGetCtx(hStream uintptr, pctx *uintptr) ffi.Status {
 	if t.cuStreamGetCtx == 0 {
 		return ffi.Status{Call: "cuStreamGetCtx", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuStreamGetCtx", Code: int32(ffi.Call(t.cuStreamGetCtx, hStream, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuStreamGetCtx, hStream, uintptr(unsafe.Pointer(pctx)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuStreamGetCtx", ffi.Named(returned, ResultNames), "hStream", hStream, "pctx", pctx)
+	}
+	return ffi.Status{Call: "cuStreamGetCtx", Code: returned}
 }
 
 func (t *Driver) CuEventCreate(phEvent *uintptr, Flags uint32) ffi.Status {
 	if t.cuEventCreate == 0 {
 		return ffi.Status{Call: "cuEventCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuEventCreate", Code: int32(ffi.Call(t.cuEventCreate, uintptr(unsafe.Pointer(phEvent)), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuEventCreate, uintptr(unsafe.Pointer(phEvent)), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuEventCreate", ffi.Named(returned, ResultNames), "phEvent", phEvent, "Flags", Flags)
+	}
+	return ffi.Status{Call: "cuEventCreate", Code: returned}
 }
 
 func (t *Driver) CuEventDestroy(hEvent uintptr) ffi.Status {
 	if t.cuEventDestroy == 0 {
 		return ffi.Status{Call: "cuEventDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuEventDestroy", Code: int32(ffi.Call(t.cuEventDestroy, hEvent, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuEventDestroy, hEvent, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuEventDestroy", ffi.Named(returned, ResultNames), "hEvent", hEvent)
+	}
+	return ffi.Status{Call: "cuEventDestroy", Code: returned}
 }
 
 func (t *Driver) CuEventRecord(hEvent uintptr, hStream uintptr) ffi.Status {
 	if t.cuEventRecord == 0 {
 		return ffi.Status{Call: "cuEventRecord", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuEventRecord", Code: int32(ffi.Call(t.cuEventRecord, hEvent, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuEventRecord, hEvent, hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuEventRecord", ffi.Named(returned, ResultNames), "hEvent", hEvent, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuEventRecord", Code: returned}
 }
 
 func (t *Driver) CuEventQuery(hEvent uintptr) ffi.Status {
 	if t.cuEventQuery == 0 {
 		return ffi.Status{Call: "cuEventQuery", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuEventQuery", Code: int32(ffi.Call(t.cuEventQuery, hEvent, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuEventQuery, hEvent, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuEventQuery", ffi.Named(returned, ResultNames), "hEvent", hEvent)
+	}
+	return ffi.Status{Call: "cuEventQuery", Code: returned}
 }
 
 func (t *Driver) CuEventElapsedTime(pMilliseconds *float32, hStart uintptr, hEnd uintptr) ffi.Status {
 	if t.cuEventElapsedTime == 0 {
 		return ffi.Status{Call: "cuEventElapsedTime", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuEventElapsedTime", Code: int32(ffi.Call(t.cuEventElapsedTime, uintptr(unsafe.Pointer(pMilliseconds)), hStart, hEnd, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuEventElapsedTime, uintptr(unsafe.Pointer(pMilliseconds)), hStart, hEnd, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuEventElapsedTime", ffi.Named(returned, ResultNames), "pMilliseconds", pMilliseconds, "hStart", hStart, "hEnd", hEnd)
+	}
+	return ffi.Status{Call: "cuEventElapsedTime", Code: returned}
 }
 
 func (t *Driver) CuMemGetInfo(free *uint64, total *uint64) ffi.Status {
 	if t.cuMemGetInfo == 0 {
 		return ffi.Status{Call: "cuMemGetInfo", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemGetInfo", Code: int32(ffi.Call(t.cuMemGetInfo, uintptr(unsafe.Pointer(free)), uintptr(unsafe.Pointer(total)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemGetInfo, uintptr(unsafe.Pointer(free)), uintptr(unsafe.Pointer(total)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemGetInfo", ffi.Named(returned, ResultNames), "free", free, "total", total)
+	}
+	return ffi.Status{Call: "cuMemGetInfo", Code: returned}
 }
 
 func (t *Driver) CuMemAlloc(dptr *uint64, bytesize uint64) ffi.Status {
 	if t.cuMemAlloc == 0 {
 		return ffi.Status{Call: "cuMemAlloc", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemAlloc", Code: int32(ffi.Call(t.cuMemAlloc, uintptr(unsafe.Pointer(dptr)), uintptr(bytesize), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemAlloc, uintptr(unsafe.Pointer(dptr)), uintptr(bytesize), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemAlloc", ffi.Named(returned, ResultNames), "dptr", dptr, "bytesize", bytesize)
+	}
+	return ffi.Status{Call: "cuMemAlloc", Code: returned}
 }
 
 func (t *Driver) CuMemFree(dptr uint64) ffi.Status {
 	if t.cuMemFree == 0 {
 		return ffi.Status{Call: "cuMemFree", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemFree", Code: int32(ffi.Call(t.cuMemFree, uintptr(dptr), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemFree, uintptr(dptr), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemFree", ffi.Named(returned, ResultNames), "dptr", dptr)
+	}
+	return ffi.Status{Call: "cuMemFree", Code: returned}
 }
 
 func (t *Driver) CuMemHostAlloc(pp *unsafe.Pointer, bytesize uint64, Flags uint32) ffi.Status {
 	if t.cuMemHostAlloc == 0 {
 		return ffi.Status{Call: "cuMemHostAlloc", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemHostAlloc", Code: int32(ffi.Call(t.cuMemHostAlloc, uintptr(unsafe.Pointer(pp)), uintptr(bytesize), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemHostAlloc, uintptr(unsafe.Pointer(pp)), uintptr(bytesize), uintptr(Flags), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemHostAlloc", ffi.Named(returned, ResultNames), "pp", pp, "bytesize", bytesize, "Flags", Flags)
+	}
+	return ffi.Status{Call: "cuMemHostAlloc", Code: returned}
 }
 
 func (t *Driver) CuMemFreeHost(p unsafe.Pointer) ffi.Status {
 	if t.cuMemFreeHost == 0 {
 		return ffi.Status{Call: "cuMemFreeHost", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemFreeHost", Code: int32(ffi.Call(t.cuMemFreeHost, uintptr(p), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemFreeHost, uintptr(p), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemFreeHost", ffi.Named(returned, ResultNames), "p", p)
+	}
+	return ffi.Status{Call: "cuMemFreeHost", Code: returned}
 }
 
 func (t *Driver) CuMemcpyAsync(dst uint64, src uint64, ByteCount uint64, hStream uintptr) ffi.Status {
 	if t.cuMemcpyAsync == 0 {
 		return ffi.Status{Call: "cuMemcpyAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemcpyAsync", Code: int32(ffi.Call(t.cuMemcpyAsync, uintptr(dst), uintptr(src), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemcpyAsync, uintptr(dst), uintptr(src), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemcpyAsync", ffi.Named(returned, ResultNames), "dst", dst, "src", src, "ByteCount", ByteCount, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemcpyAsync", Code: returned}
 }
 
 func (t *Driver) CuMemcpyHtoDAsync(dstDevice uint64, srcHost unsafe.Pointer, ByteCount uint64, hStream uintptr) ffi.Status {
 	if t.cuMemcpyHtoDAsync == 0 {
 		return ffi.Status{Call: "cuMemcpyHtoDAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemcpyHtoDAsync", Code: int32(ffi.Call(t.cuMemcpyHtoDAsync, uintptr(dstDevice), uintptr(srcHost), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemcpyHtoDAsync, uintptr(dstDevice), uintptr(srcHost), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemcpyHtoDAsync", ffi.Named(returned, ResultNames), "dstDevice", dstDevice, "srcHost", srcHost, "ByteCount", ByteCount, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemcpyHtoDAsync", Code: returned}
 }
 
 func (t *Driver) CuMemcpyDtoHAsync(dstHost unsafe.Pointer, srcDevice uint64, ByteCount uint64, hStream uintptr) ffi.Status {
 	if t.cuMemcpyDtoHAsync == 0 {
 		return ffi.Status{Call: "cuMemcpyDtoHAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemcpyDtoHAsync", Code: int32(ffi.Call(t.cuMemcpyDtoHAsync, uintptr(dstHost), uintptr(srcDevice), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemcpyDtoHAsync, uintptr(dstHost), uintptr(srcDevice), uintptr(ByteCount), hStream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemcpyDtoHAsync", ffi.Named(returned, ResultNames), "dstHost", dstHost, "srcDevice", srcDevice, "ByteCount", ByteCount, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemcpyDtoHAsync", Code: returned}
 }
 
 func (t *Driver) CuMemcpy3DAsync(pCopy *CUDA_MEMCPY3D, hStream uintptr) ffi.Status {
 	if t.cuMemcpy3DAsync == 0 {
 		return ffi.Status{Call: "cuMemcpy3DAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemcpy3DAsync", Code: int32(ffi.Call(t.cuMemcpy3DAsync, uintptr(unsafe.Pointer(pCopy)), hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemcpy3DAsync, uintptr(unsafe.Pointer(pCopy)), hStream, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemcpy3DAsync", ffi.Named(returned, ResultNames), "pCopy", pCopy, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemcpy3DAsync", Code: returned}
 }
 
 func (t *Driver) CuMemsetD8Async(dstDevice uint64, uc byte, N uint64, hStream uintptr) ffi.Status {
 	if t.cuMemsetD8Async == 0 {
 		return ffi.Status{Call: "cuMemsetD8Async", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemsetD8Async", Code: int32(ffi.Call(t.cuMemsetD8Async, uintptr(dstDevice), uintptr(uc), uintptr(N), hStream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemsetD8Async, uintptr(dstDevice), uintptr(uc), uintptr(N), hStream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemsetD8Async", ffi.Named(returned, ResultNames), "dstDevice", dstDevice, "uc", uc, "N", N, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemsetD8Async", Code: returned}
 }
 
 func (t *Driver) CuModuleLoadDataEx(module *uintptr, image unsafe.Pointer, numOptions uint32, options *uint32, optionValues *unsafe.Pointer) ffi.Status {
 	if t.cuModuleLoadDataEx == 0 {
 		return ffi.Status{Call: "cuModuleLoadDataEx", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuModuleLoadDataEx", Code: int32(ffi.Call(t.cuModuleLoadDataEx, uintptr(unsafe.Pointer(module)), uintptr(image), uintptr(numOptions), uintptr(unsafe.Pointer(options)), uintptr(unsafe.Pointer(optionValues)), 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuModuleLoadDataEx, uintptr(unsafe.Pointer(module)), uintptr(image), uintptr(numOptions), uintptr(unsafe.Pointer(options)), uintptr(unsafe.Pointer(optionValues)), 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuModuleLoadDataEx", ffi.Named(returned, ResultNames), "module", module, "image", image, "numOptions", numOptions, "options", options, "optionValues", optionValues)
+	}
+	return ffi.Status{Call: "cuModuleLoadDataEx", Code: returned}
 }
 
 func (t *Driver) CuModuleUnload(hmod uintptr) ffi.Status {
 	if t.cuModuleUnload == 0 {
 		return ffi.Status{Call: "cuModuleUnload", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuModuleUnload", Code: int32(ffi.Call(t.cuModuleUnload, hmod, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuModuleUnload, hmod, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuModuleUnload", ffi.Named(returned, ResultNames), "hmod", hmod)
+	}
+	return ffi.Status{Call: "cuModuleUnload", Code: returned}
 }
 
 func (t *Driver) CuModuleGetFunction(hfunc *uintptr, hmod uintptr, name *byte) ffi.Status {
 	if t.cuModuleGetFunction == 0 {
 		return ffi.Status{Call: "cuModuleGetFunction", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuModuleGetFunction", Code: int32(ffi.Call(t.cuModuleGetFunction, uintptr(unsafe.Pointer(hfunc)), hmod, uintptr(unsafe.Pointer(name)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuModuleGetFunction, uintptr(unsafe.Pointer(hfunc)), hmod, uintptr(unsafe.Pointer(name)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuModuleGetFunction", ffi.Named(returned, ResultNames), "hfunc", hfunc, "hmod", hmod, "name", name)
+	}
+	return ffi.Status{Call: "cuModuleGetFunction", Code: returned}
 }
 
 func (t *Driver) CuFuncGetAttribute(pi *int32, attrib uint32, hfunc uintptr) ffi.Status {
 	if t.cuFuncGetAttribute == 0 {
 		return ffi.Status{Call: "cuFuncGetAttribute", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuFuncGetAttribute", Code: int32(ffi.Call(t.cuFuncGetAttribute, uintptr(unsafe.Pointer(pi)), uintptr(attrib), hfunc, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuFuncGetAttribute, uintptr(unsafe.Pointer(pi)), uintptr(attrib), hfunc, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuFuncGetAttribute", ffi.Named(returned, ResultNames), "pi", pi, "attrib", attrib, "hfunc", hfunc)
+	}
+	return ffi.Status{Call: "cuFuncGetAttribute", Code: returned}
 }
 
 func (t *Driver) CuFuncSetAttribute(hfunc uintptr, attrib uint32, value int32) ffi.Status {
 	if t.cuFuncSetAttribute == 0 {
 		return ffi.Status{Call: "cuFuncSetAttribute", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuFuncSetAttribute", Code: int32(ffi.Call(t.cuFuncSetAttribute, hfunc, uintptr(attrib), uintptr(value), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuFuncSetAttribute, hfunc, uintptr(attrib), uintptr(value), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuFuncSetAttribute", ffi.Named(returned, ResultNames), "hfunc", hfunc, "attrib", attrib, "value", value)
+	}
+	return ffi.Status{Call: "cuFuncSetAttribute", Code: returned}
 }
 
 func (t *Driver) CuFuncGetParamInfo(func_ uintptr, paramIndex uint64, paramOffset *uint64, paramSize *uint64) ffi.Status {
 	if t.cuFuncGetParamInfo == 0 {
 		return ffi.Status{Call: "cuFuncGetParamInfo", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuFuncGetParamInfo", Code: int32(ffi.Call(t.cuFuncGetParamInfo, func_, uintptr(paramIndex), uintptr(unsafe.Pointer(paramOffset)), uintptr(unsafe.Pointer(paramSize)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuFuncGetParamInfo, func_, uintptr(paramIndex), uintptr(unsafe.Pointer(paramOffset)), uintptr(unsafe.Pointer(paramSize)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuFuncGetParamInfo", ffi.Named(returned, ResultNames), "func", func_, "paramIndex", paramIndex, "paramOffset", paramOffset, "paramSize", paramSize)
+	}
+	return ffi.Status{Call: "cuFuncGetParamInfo", Code: returned}
 }
 
 func (t *Driver) CuLaunchKernel(f uintptr, gridDimX uint32, gridDimY uint32, gridDimZ uint32, blockDimX uint32, blockDimY uint32, blockDimZ uint32, sharedMemBytes uint32, hStream uintptr, kernelParams *unsafe.Pointer, extra *unsafe.Pointer) ffi.Status {
 	if t.cuLaunchKernel == 0 {
 		return ffi.Status{Call: "cuLaunchKernel", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuLaunchKernel", Code: int32(ffi.Call(t.cuLaunchKernel, f, uintptr(gridDimX), uintptr(gridDimY), uintptr(gridDimZ), uintptr(blockDimX), uintptr(blockDimY), uintptr(blockDimZ), uintptr(sharedMemBytes), hStream, uintptr(unsafe.Pointer(kernelParams)), uintptr(unsafe.Pointer(extra))))}
+	returned := int32(ffi.Call(t.cuLaunchKernel, f, uintptr(gridDimX), uintptr(gridDimY), uintptr(gridDimZ), uintptr(blockDimX), uintptr(blockDimY), uintptr(blockDimZ), uintptr(sharedMemBytes), hStream, uintptr(unsafe.Pointer(kernelParams)), uintptr(unsafe.Pointer(extra))))
+	if ffi.Tracing {
+		ffi.Trace("cuLaunchKernel", ffi.Named(returned, ResultNames), "f", f, "gridDimX", gridDimX, "gridDimY", gridDimY, "gridDimZ", gridDimZ, "blockDimX", blockDimX, "blockDimY", blockDimY, "blockDimZ", blockDimZ, "sharedMemBytes", sharedMemBytes, "hStream", hStream, "kernelParams", kernelParams, "extra", extra)
+	}
+	return ffi.Status{Call: "cuLaunchKernel", Code: returned}
 }
 
 func (t *Driver) CuArray3DCreate(pHandle *uintptr, pAllocateArray *CUDA_ARRAY3D_DESCRIPTOR) ffi.Status {
 	if t.cuArray3DCreate == 0 {
 		return ffi.Status{Call: "cuArray3DCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuArray3DCreate", Code: int32(ffi.Call(t.cuArray3DCreate, uintptr(unsafe.Pointer(pHandle)), uintptr(unsafe.Pointer(pAllocateArray)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuArray3DCreate, uintptr(unsafe.Pointer(pHandle)), uintptr(unsafe.Pointer(pAllocateArray)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuArray3DCreate", ffi.Named(returned, ResultNames), "pHandle", pHandle, "pAllocateArray", pAllocateArray)
+	}
+	return ffi.Status{Call: "cuArray3DCreate", Code: returned}
 }
 
 func (t *Driver) CuArrayDestroy(hArray uintptr) ffi.Status {
 	if t.cuArrayDestroy == 0 {
 		return ffi.Status{Call: "cuArrayDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuArrayDestroy", Code: int32(ffi.Call(t.cuArrayDestroy, hArray, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuArrayDestroy, hArray, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuArrayDestroy", ffi.Named(returned, ResultNames), "hArray", hArray)
+	}
+	return ffi.Status{Call: "cuArrayDestroy", Code: returned}
 }
 
 func (t *Driver) CuMipmappedArrayCreate(pHandle *uintptr, pMipmappedArrayDesc *CUDA_ARRAY3D_DESCRIPTOR, numMipmapLevels uint32) ffi.Status {
 	if t.cuMipmappedArrayCreate == 0 {
 		return ffi.Status{Call: "cuMipmappedArrayCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMipmappedArrayCreate", Code: int32(ffi.Call(t.cuMipmappedArrayCreate, uintptr(unsafe.Pointer(pHandle)), uintptr(unsafe.Pointer(pMipmappedArrayDesc)), uintptr(numMipmapLevels), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMipmappedArrayCreate, uintptr(unsafe.Pointer(pHandle)), uintptr(unsafe.Pointer(pMipmappedArrayDesc)), uintptr(numMipmapLevels), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMipmappedArrayCreate", ffi.Named(returned, ResultNames), "pHandle", pHandle, "pMipmappedArrayDesc", pMipmappedArrayDesc, "numMipmapLevels", numMipmapLevels)
+	}
+	return ffi.Status{Call: "cuMipmappedArrayCreate", Code: returned}
 }
 
 func (t *Driver) CuMipmappedArrayGetLevel(pLevelArray *uintptr, hMipmappedArray uintptr, level uint32) ffi.Status {
 	if t.cuMipmappedArrayGetLevel == 0 {
 		return ffi.Status{Call: "cuMipmappedArrayGetLevel", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMipmappedArrayGetLevel", Code: int32(ffi.Call(t.cuMipmappedArrayGetLevel, uintptr(unsafe.Pointer(pLevelArray)), hMipmappedArray, uintptr(level), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMipmappedArrayGetLevel, uintptr(unsafe.Pointer(pLevelArray)), hMipmappedArray, uintptr(level), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMipmappedArrayGetLevel", ffi.Named(returned, ResultNames), "pLevelArray", pLevelArray, "hMipmappedArray", hMipmappedArray, "level", level)
+	}
+	return ffi.Status{Call: "cuMipmappedArrayGetLevel", Code: returned}
 }
 
 func (t *Driver) CuMipmappedArrayDestroy(hMipmappedArray uintptr) ffi.Status {
 	if t.cuMipmappedArrayDestroy == 0 {
 		return ffi.Status{Call: "cuMipmappedArrayDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMipmappedArrayDestroy", Code: int32(ffi.Call(t.cuMipmappedArrayDestroy, hMipmappedArray, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMipmappedArrayDestroy, hMipmappedArray, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMipmappedArrayDestroy", ffi.Named(returned, ResultNames), "hMipmappedArray", hMipmappedArray)
+	}
+	return ffi.Status{Call: "cuMipmappedArrayDestroy", Code: returned}
 }
 
 func (t *Driver) CuArrayGetMemoryRequirements(memoryRequirements *CUDA_ARRAY_MEMORY_REQUIREMENTS, array uintptr, device int32) ffi.Status {
 	if t.cuArrayGetMemoryRequirements == 0 {
 		return ffi.Status{Call: "cuArrayGetMemoryRequirements", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuArrayGetMemoryRequirements", Code: int32(ffi.Call(t.cuArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), array, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), array, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuArrayGetMemoryRequirements", ffi.Named(returned, ResultNames), "memoryRequirements", memoryRequirements, "array", array, "device", device)
+	}
+	return ffi.Status{Call: "cuArrayGetMemoryRequirements", Code: returned}
 }
 
 func (t *Driver) CuMipmappedArrayGetMemoryRequirements(memoryRequirements *CUDA_ARRAY_MEMORY_REQUIREMENTS, mipmap uintptr, device int32) ffi.Status {
 	if t.cuMipmappedArrayGetMemoryRequirements == 0 {
 		return ffi.Status{Call: "cuMipmappedArrayGetMemoryRequirements", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMipmappedArrayGetMemoryRequirements", Code: int32(ffi.Call(t.cuMipmappedArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), mipmap, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMipmappedArrayGetMemoryRequirements, uintptr(unsafe.Pointer(memoryRequirements)), mipmap, uintptr(device), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMipmappedArrayGetMemoryRequirements", ffi.Named(returned, ResultNames), "memoryRequirements", memoryRequirements, "mipmap", mipmap, "device", device)
+	}
+	return ffi.Status{Call: "cuMipmappedArrayGetMemoryRequirements", Code: returned}
 }
 
 func (t *Driver) CuMemMapArrayAsync(mapInfoList *CUarrayMapInfo, count uint32, hStream uintptr) ffi.Status {
 	if t.cuMemMapArrayAsync == 0 {
 		return ffi.Status{Call: "cuMemMapArrayAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemMapArrayAsync", Code: int32(ffi.Call(t.cuMemMapArrayAsync, uintptr(unsafe.Pointer(mapInfoList)), uintptr(count), hStream, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemMapArrayAsync, uintptr(unsafe.Pointer(mapInfoList)), uintptr(count), hStream, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemMapArrayAsync", ffi.Named(returned, ResultNames), "mapInfoList", mapInfoList, "count", count, "hStream", hStream)
+	}
+	return ffi.Status{Call: "cuMemMapArrayAsync", Code: returned}
 }
 
 func (t *Driver) CuMemGetAllocationGranularity(granularity *uint64, prop *CUmemAllocationProp, option uint32) ffi.Status {
 	if t.cuMemGetAllocationGranularity == 0 {
 		return ffi.Status{Call: "cuMemGetAllocationGranularity", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemGetAllocationGranularity", Code: int32(ffi.Call(t.cuMemGetAllocationGranularity, uintptr(unsafe.Pointer(granularity)), uintptr(unsafe.Pointer(prop)), uintptr(option), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemGetAllocationGranularity, uintptr(unsafe.Pointer(granularity)), uintptr(unsafe.Pointer(prop)), uintptr(option), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemGetAllocationGranularity", ffi.Named(returned, ResultNames), "granularity", granularity, "prop", prop, "option", option)
+	}
+	return ffi.Status{Call: "cuMemGetAllocationGranularity", Code: returned}
 }
 
 func (t *Driver) CuMemCreate(handle *uint64, size uint64, prop *CUmemAllocationProp, flags uint64) ffi.Status {
 	if t.cuMemCreate == 0 {
 		return ffi.Status{Call: "cuMemCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemCreate", Code: int32(ffi.Call(t.cuMemCreate, uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(unsafe.Pointer(prop)), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemCreate, uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(unsafe.Pointer(prop)), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemCreate", ffi.Named(returned, ResultNames), "handle", handle, "size", size, "prop", prop, "flags", flags)
+	}
+	return ffi.Status{Call: "cuMemCreate", Code: returned}
 }
 
 func (t *Driver) CuMemRelease(handle uint64) ffi.Status {
 	if t.cuMemRelease == 0 {
 		return ffi.Status{Call: "cuMemRelease", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemRelease", Code: int32(ffi.Call(t.cuMemRelease, uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemRelease, uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemRelease", ffi.Named(returned, ResultNames), "handle", handle)
+	}
+	return ffi.Status{Call: "cuMemRelease", Code: returned}
 }
 
 func (t *Driver) CuMemGetAllocationPropertiesFromHandle(prop *CUmemAllocationProp, handle uint64) ffi.Status {
 	if t.cuMemGetAllocationPropertiesFromHandle == 0 {
 		return ffi.Status{Call: "cuMemGetAllocationPropertiesFromHandle", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemGetAllocationPropertiesFromHandle", Code: int32(ffi.Call(t.cuMemGetAllocationPropertiesFromHandle, uintptr(unsafe.Pointer(prop)), uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemGetAllocationPropertiesFromHandle, uintptr(unsafe.Pointer(prop)), uintptr(handle), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemGetAllocationPropertiesFromHandle", ffi.Named(returned, ResultNames), "prop", prop, "handle", handle)
+	}
+	return ffi.Status{Call: "cuMemGetAllocationPropertiesFromHandle", Code: returned}
 }
 
 func (t *Driver) CuMemExportToShareableHandle(shareableHandle unsafe.Pointer, handle uint64, handleType uint32, flags uint64) ffi.Status {
 	if t.cuMemExportToShareableHandle == 0 {
 		return ffi.Status{Call: "cuMemExportToShareableHandle", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemExportToShareableHandle", Code: int32(ffi.Call(t.cuMemExportToShareableHandle, uintptr(shareableHandle), uintptr(handle), uintptr(handleType), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemExportToShareableHandle, uintptr(shareableHandle), uintptr(handle), uintptr(handleType), uintptr(flags), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemExportToShareableHandle", ffi.Named(returned, ResultNames), "shareableHandle", shareableHandle, "handle", handle, "handleType", handleType, "flags", flags)
+	}
+	return ffi.Status{Call: "cuMemExportToShareableHandle", Code: returned}
 }
 
 func (t *Driver) CuMemImportFromShareableHandle(handle *uint64, osHandle uint64, shHandleType uint32) ffi.Status {
 	if t.cuMemImportFromShareableHandle == 0 {
 		return ffi.Status{Call: "cuMemImportFromShareableHandle", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemImportFromShareableHandle", Code: int32(ffi.Call(t.cuMemImportFromShareableHandle, uintptr(unsafe.Pointer(handle)), uintptr(osHandle), uintptr(shHandleType), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemImportFromShareableHandle, uintptr(unsafe.Pointer(handle)), uintptr(osHandle), uintptr(shHandleType), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemImportFromShareableHandle", ffi.Named(returned, ResultNames), "handle", handle, "osHandle", osHandle, "shHandleType", shHandleType)
+	}
+	return ffi.Status{Call: "cuMemImportFromShareableHandle", Code: returned}
 }
 
 func (t *Driver) CuMemAddressReserve(ptr *uint64, size uint64, alignment uint64, addr uint64, flags uint64) ffi.Status {
 	if t.cuMemAddressReserve == 0 {
 		return ffi.Status{Call: "cuMemAddressReserve", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemAddressReserve", Code: int32(ffi.Call(t.cuMemAddressReserve, uintptr(unsafe.Pointer(ptr)), uintptr(size), uintptr(alignment), uintptr(addr), uintptr(flags), 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemAddressReserve, uintptr(unsafe.Pointer(ptr)), uintptr(size), uintptr(alignment), uintptr(addr), uintptr(flags), 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemAddressReserve", ffi.Named(returned, ResultNames), "ptr", ptr, "size", size, "alignment", alignment, "addr", addr, "flags", flags)
+	}
+	return ffi.Status{Call: "cuMemAddressReserve", Code: returned}
 }
 
 func (t *Driver) CuMemAddressFree(ptr uint64, size uint64) ffi.Status {
 	if t.cuMemAddressFree == 0 {
 		return ffi.Status{Call: "cuMemAddressFree", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemAddressFree", Code: int32(ffi.Call(t.cuMemAddressFree, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemAddressFree, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemAddressFree", ffi.Named(returned, ResultNames), "ptr", ptr, "size", size)
+	}
+	return ffi.Status{Call: "cuMemAddressFree", Code: returned}
 }
 
 func (t *Driver) CuMemMap(ptr uint64, size uint64, offset uint64, handle uint64, flags uint64) ffi.Status {
 	if t.cuMemMap == 0 {
 		return ffi.Status{Call: "cuMemMap", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemMap", Code: int32(ffi.Call(t.cuMemMap, uintptr(ptr), uintptr(size), uintptr(offset), uintptr(handle), uintptr(flags), 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemMap, uintptr(ptr), uintptr(size), uintptr(offset), uintptr(handle), uintptr(flags), 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemMap", ffi.Named(returned, ResultNames), "ptr", ptr, "size", size, "offset", offset, "handle", handle, "flags", flags)
+	}
+	return ffi.Status{Call: "cuMemMap", Code: returned}
 }
 
 func (t *Driver) CuMemUnmap(ptr uint64, size uint64) ffi.Status {
 	if t.cuMemUnmap == 0 {
 		return ffi.Status{Call: "cuMemUnmap", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemUnmap", Code: int32(ffi.Call(t.cuMemUnmap, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemUnmap, uintptr(ptr), uintptr(size), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemUnmap", ffi.Named(returned, ResultNames), "ptr", ptr, "size", size)
+	}
+	return ffi.Status{Call: "cuMemUnmap", Code: returned}
 }
 
 func (t *Driver) CuMemSetAccess(ptr uint64, size uint64, desc *CUmemAccessDesc, count uint64) ffi.Status {
 	if t.cuMemSetAccess == 0 {
 		return ffi.Status{Call: "cuMemSetAccess", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuMemSetAccess", Code: int32(ffi.Call(t.cuMemSetAccess, uintptr(ptr), uintptr(size), uintptr(unsafe.Pointer(desc)), uintptr(count), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuMemSetAccess, uintptr(ptr), uintptr(size), uintptr(unsafe.Pointer(desc)), uintptr(count), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuMemSetAccess", ffi.Named(returned, ResultNames), "ptr", ptr, "size", size, "desc", desc, "count", count)
+	}
+	return ffi.Status{Call: "cuMemSetAccess", Code: returned}
 }
 
 func (t *Driver) CuTexObjectCreate(pTexObject *uint64, pResDesc *CUDA_RESOURCE_DESC, pTexDesc *CUDA_TEXTURE_DESC, pResViewDesc *CUDA_RESOURCE_VIEW_DESC) ffi.Status {
 	if t.cuTexObjectCreate == 0 {
 		return ffi.Status{Call: "cuTexObjectCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuTexObjectCreate", Code: int32(ffi.Call(t.cuTexObjectCreate, uintptr(unsafe.Pointer(pTexObject)), uintptr(unsafe.Pointer(pResDesc)), uintptr(unsafe.Pointer(pTexDesc)), uintptr(unsafe.Pointer(pResViewDesc)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuTexObjectCreate, uintptr(unsafe.Pointer(pTexObject)), uintptr(unsafe.Pointer(pResDesc)), uintptr(unsafe.Pointer(pTexDesc)), uintptr(unsafe.Pointer(pResViewDesc)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuTexObjectCreate", ffi.Named(returned, ResultNames), "pTexObject", pTexObject, "pResDesc", pResDesc, "pTexDesc", pTexDesc, "pResViewDesc", pResViewDesc)
+	}
+	return ffi.Status{Call: "cuTexObjectCreate", Code: returned}
 }
 
 func (t *Driver) CuTexObjectDestroy(texObject uint64) ffi.Status {
 	if t.cuTexObjectDestroy == 0 {
 		return ffi.Status{Call: "cuTexObjectDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuTexObjectDestroy", Code: int32(ffi.Call(t.cuTexObjectDestroy, uintptr(texObject), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuTexObjectDestroy, uintptr(texObject), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuTexObjectDestroy", ffi.Named(returned, ResultNames), "texObject", texObject)
+	}
+	return ffi.Status{Call: "cuTexObjectDestroy", Code: returned}
 }
 
 func (t *Driver) CuSurfObjectCreate(pSurfObject *uint64, pResDesc *CUDA_RESOURCE_DESC) ffi.Status {
 	if t.cuSurfObjectCreate == 0 {
 		return ffi.Status{Call: "cuSurfObjectCreate", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuSurfObjectCreate", Code: int32(ffi.Call(t.cuSurfObjectCreate, uintptr(unsafe.Pointer(pSurfObject)), uintptr(unsafe.Pointer(pResDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuSurfObjectCreate, uintptr(unsafe.Pointer(pSurfObject)), uintptr(unsafe.Pointer(pResDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuSurfObjectCreate", ffi.Named(returned, ResultNames), "pSurfObject", pSurfObject, "pResDesc", pResDesc)
+	}
+	return ffi.Status{Call: "cuSurfObjectCreate", Code: returned}
 }
 
 func (t *Driver) CuSurfObjectDestroy(surfObject uint64) ffi.Status {
 	if t.cuSurfObjectDestroy == 0 {
 		return ffi.Status{Call: "cuSurfObjectDestroy", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuSurfObjectDestroy", Code: int32(ffi.Call(t.cuSurfObjectDestroy, uintptr(surfObject), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuSurfObjectDestroy, uintptr(surfObject), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuSurfObjectDestroy", ffi.Named(returned, ResultNames), "surfObject", surfObject)
+	}
+	return ffi.Status{Call: "cuSurfObjectDestroy", Code: returned}
 }
 
 func (t *Driver) CuImportExternalMemory(extMem_out *uintptr, memHandleDesc *CUDA_EXTERNAL_MEMORY_HANDLE_DESC) ffi.Status {
 	if t.cuImportExternalMemory == 0 {
 		return ffi.Status{Call: "cuImportExternalMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuImportExternalMemory", Code: int32(ffi.Call(t.cuImportExternalMemory, uintptr(unsafe.Pointer(extMem_out)), uintptr(unsafe.Pointer(memHandleDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuImportExternalMemory, uintptr(unsafe.Pointer(extMem_out)), uintptr(unsafe.Pointer(memHandleDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuImportExternalMemory", ffi.Named(returned, ResultNames), "extMem_out", extMem_out, "memHandleDesc", memHandleDesc)
+	}
+	return ffi.Status{Call: "cuImportExternalMemory", Code: returned}
 }
 
 func (t *Driver) CuDestroyExternalMemory(extMem uintptr) ffi.Status {
 	if t.cuDestroyExternalMemory == 0 {
 		return ffi.Status{Call: "cuDestroyExternalMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDestroyExternalMemory", Code: int32(ffi.Call(t.cuDestroyExternalMemory, extMem, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDestroyExternalMemory, extMem, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDestroyExternalMemory", ffi.Named(returned, ResultNames), "extMem", extMem)
+	}
+	return ffi.Status{Call: "cuDestroyExternalMemory", Code: returned}
 }
 
 func (t *Driver) CuExternalMemoryGetMappedBuffer(devPtr *uint64, extMem uintptr, bufferDesc *CUDA_EXTERNAL_MEMORY_BUFFER_DESC) ffi.Status {
 	if t.cuExternalMemoryGetMappedBuffer == 0 {
 		return ffi.Status{Call: "cuExternalMemoryGetMappedBuffer", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuExternalMemoryGetMappedBuffer", Code: int32(ffi.Call(t.cuExternalMemoryGetMappedBuffer, uintptr(unsafe.Pointer(devPtr)), extMem, uintptr(unsafe.Pointer(bufferDesc)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuExternalMemoryGetMappedBuffer, uintptr(unsafe.Pointer(devPtr)), extMem, uintptr(unsafe.Pointer(bufferDesc)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuExternalMemoryGetMappedBuffer", ffi.Named(returned, ResultNames), "devPtr", devPtr, "extMem", extMem, "bufferDesc", bufferDesc)
+	}
+	return ffi.Status{Call: "cuExternalMemoryGetMappedBuffer", Code: returned}
 }
 
 func (t *Driver) CuExternalMemoryGetMappedMipmappedArray(mipmap *uintptr, extMem uintptr, mipmapDesc *CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC) ffi.Status {
 	if t.cuExternalMemoryGetMappedMipmappedArray == 0 {
 		return ffi.Status{Call: "cuExternalMemoryGetMappedMipmappedArray", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuExternalMemoryGetMappedMipmappedArray", Code: int32(ffi.Call(t.cuExternalMemoryGetMappedMipmappedArray, uintptr(unsafe.Pointer(mipmap)), extMem, uintptr(unsafe.Pointer(mipmapDesc)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuExternalMemoryGetMappedMipmappedArray, uintptr(unsafe.Pointer(mipmap)), extMem, uintptr(unsafe.Pointer(mipmapDesc)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuExternalMemoryGetMappedMipmappedArray", ffi.Named(returned, ResultNames), "mipmap", mipmap, "extMem", extMem, "mipmapDesc", mipmapDesc)
+	}
+	return ffi.Status{Call: "cuExternalMemoryGetMappedMipmappedArray", Code: returned}
 }
 
 func (t *Driver) CuImportExternalSemaphore(extSem_out *uintptr, semHandleDesc *CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC) ffi.Status {
 	if t.cuImportExternalSemaphore == 0 {
 		return ffi.Status{Call: "cuImportExternalSemaphore", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuImportExternalSemaphore", Code: int32(ffi.Call(t.cuImportExternalSemaphore, uintptr(unsafe.Pointer(extSem_out)), uintptr(unsafe.Pointer(semHandleDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuImportExternalSemaphore, uintptr(unsafe.Pointer(extSem_out)), uintptr(unsafe.Pointer(semHandleDesc)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuImportExternalSemaphore", ffi.Named(returned, ResultNames), "extSem_out", extSem_out, "semHandleDesc", semHandleDesc)
+	}
+	return ffi.Status{Call: "cuImportExternalSemaphore", Code: returned}
 }
 
 func (t *Driver) CuDestroyExternalSemaphore(extSem uintptr) ffi.Status {
 	if t.cuDestroyExternalSemaphore == 0 {
 		return ffi.Status{Call: "cuDestroyExternalSemaphore", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuDestroyExternalSemaphore", Code: int32(ffi.Call(t.cuDestroyExternalSemaphore, extSem, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuDestroyExternalSemaphore, extSem, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuDestroyExternalSemaphore", ffi.Named(returned, ResultNames), "extSem", extSem)
+	}
+	return ffi.Status{Call: "cuDestroyExternalSemaphore", Code: returned}
 }
 
 func (t *Driver) CuSignalExternalSemaphoresAsync(extSemArray *uintptr, paramsArray *CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, numExtSems uint32, stream uintptr) ffi.Status {
 	if t.cuSignalExternalSemaphoresAsync == 0 {
 		return ffi.Status{Call: "cuSignalExternalSemaphoresAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuSignalExternalSemaphoresAsync", Code: int32(ffi.Call(t.cuSignalExternalSemaphoresAsync, uintptr(unsafe.Pointer(extSemArray)), uintptr(unsafe.Pointer(paramsArray)), uintptr(numExtSems), stream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuSignalExternalSemaphoresAsync, uintptr(unsafe.Pointer(extSemArray)), uintptr(unsafe.Pointer(paramsArray)), uintptr(numExtSems), stream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuSignalExternalSemaphoresAsync", ffi.Named(returned, ResultNames), "extSemArray", extSemArray, "paramsArray", paramsArray, "numExtSems", numExtSems, "stream", stream)
+	}
+	return ffi.Status{Call: "cuSignalExternalSemaphoresAsync", Code: returned}
 }
 
 func (t *Driver) CuWaitExternalSemaphoresAsync(extSemArray *uintptr, paramsArray *CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, numExtSems uint32, stream uintptr) ffi.Status {
 	if t.cuWaitExternalSemaphoresAsync == 0 {
 		return ffi.Status{Call: "cuWaitExternalSemaphoresAsync", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuWaitExternalSemaphoresAsync", Code: int32(ffi.Call(t.cuWaitExternalSemaphoresAsync, uintptr(unsafe.Pointer(extSemArray)), uintptr(unsafe.Pointer(paramsArray)), uintptr(numExtSems), stream, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuWaitExternalSemaphoresAsync, uintptr(unsafe.Pointer(extSemArray)), uintptr(unsafe.Pointer(paramsArray)), uintptr(numExtSems), stream, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuWaitExternalSemaphoresAsync", ffi.Named(returned, ResultNames), "extSemArray", extSemArray, "paramsArray", paramsArray, "numExtSems", numExtSems, "stream", stream)
+	}
+	return ffi.Status{Call: "cuWaitExternalSemaphoresAsync", Code: returned}
 }
 
 type CUDA_ARRAY3D_DESCRIPTOR struct {

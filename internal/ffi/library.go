@@ -1,6 +1,7 @@
 package ffi
 
 import (
+	"cmp"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -15,6 +16,8 @@ type Resolver func(symbol string) uintptr
 type Library struct {
 	// Files gives the library's file name on each operating system that has it.
 	Files map[string]string
+	// Find, in place of Files, lists the files to try on Linux.
+	Find func() []string
 
 	mu         sync.Mutex
 	loaded     Resolver
@@ -31,13 +34,23 @@ func (l *Library) Load() (Resolver, error) {
 	if l.loaded != nil {
 		return l.loaded, nil
 	}
-	file, ok := l.Files[runtime.GOOS]
-	if !ok || unsafe.Sizeof(uintptr(0)) != 8 {
+	var files []string
+	if file, ok := l.Files[runtime.GOOS]; ok {
+		files = []string{file}
+	} else if l.Find != nil && runtime.GOOS == "linux" {
+		files = l.Find()
+	}
+	if files == nil || unsafe.Sizeof(uintptr(0)) != 8 {
 		return nil, errs.New(errs.ErrNotSupported, "not supported on this platform; it works on 64-bit Linux")
 	}
-	var err error
-	l.loaded, err = Open(file)
-	return l.loaded, err
+	var first, err error
+	for _, file := range files {
+		if l.loaded, err = Open(file); err == nil {
+			return l.loaded, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
 }
 
 // Substitute makes Load call load instead, until restore is called. It is for tests.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/compute"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -139,7 +140,9 @@ type BoundImage struct {
 // Image makes an image at the first offset, from the given one on, that Vulkan allows. If memory is
 // 0, it gets a dedicated allocation.
 func (e *Engine) Image(tb testing.TB, memory vk.MemoryHandle, from int, desc vk.ImageDesc) BoundImage {
-	desc = desc.WithDefaults()
+	desc = inner.Vulkan.(interface {
+		WithDefaults(vk.ImageDesc) vk.ImageDesc
+	}).WithDefaults(desc)
 	info := vkapi.VkImageCreateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, ImageType: vkapi.VK_IMAGE_TYPE_2D, Format: uint32(desc.Format), Usage: uint32(desc.Usage),
 		Extent:    vkapi.VkExtent3D{Width: uint32(desc.Width), Height: uint32(desc.Height), Depth: uint32(desc.Depth)},

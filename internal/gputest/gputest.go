@@ -36,6 +36,14 @@ func Need(tb testing.TB) {
 	}
 }
 
+// NeedNVRTC skips a test unless NVRTC is promised, as it is on a GPU and by ./run check.
+func NeedNVRTC(tb testing.TB) {
+	tb.Helper()
+	if !Real() && os.Getenv("VKCUDA_NVRTC") == "" {
+		tb.Skip("needs VKCUDA_NVRTC")
+	}
+}
+
 // Use sets up the drivers. kernels adds twins for the stand-in to run.
 func Use(tb testing.TB, kernels ...map[string]standin.Kernel) {
 	tb.Helper()

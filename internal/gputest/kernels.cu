@@ -24,24 +24,8 @@ extern "C" __global__ void pattern_rows(char *start, int pitch, int width, int h
   if (X < width && Y < height) ((unsigned *)(start + Y * pitch))[X] = texel(X, Y, frame);
 }
 
-// The order of VkImageViewType.
-enum Shape { Line, Plane, Volume, Cube, Lines, Planes, Cubes };
-
-// Stores rows without padding through a surface of any shape, a byte a thread.
-extern "C" __global__ void store(cudaSurfaceObject_t image, int shape, const unsigned char *source, int rowBytes, int rows, int slices) {
-  if (X >= rowBytes * rows * slices) return;
-  int x = X % rowBytes, y = X / rowBytes % rows, z = X / rowBytes / rows;
-  unsigned char byte = source[X];
-  switch (shape) {
-    case Line: return surf1Dwrite(byte, image, x);
-    case Plane: return surf2Dwrite(byte, image, x, y);
-    case Volume: return surf3Dwrite(byte, image, x, y, z);
-    case Cube: return surfCubemapwrite(byte, image, x, y, z);
-    case Lines: return surf1DLayeredwrite(byte, image, x, z);
-    case Planes: return surf2DLayeredwrite(byte, image, x, y, z);
-    case Cubes: return surfCubemapLayeredwrite(byte, image, x, y, z);
-  }
-}
+// It has enum Shape.
+#include "../../shaders/store.cu"
 
 // As in glsl/sample.glsl. The last coordinate of a layered shape is the layer.
 struct Probe {

@@ -11,7 +11,7 @@ import (
 	"github.com/vkcuda/vkcuda/internal/standin"
 )
 
-//go:generate go run ../shadergen
+//go:generate go run ../../cmd/vkcuda ptx -option=--fmad=false kernels.cu
 
 // PTX holds the kernels of kernels.cu.
 //

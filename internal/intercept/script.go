@@ -23,7 +23,7 @@ type script struct {
 
 // infallible matches the functions that return no result, or only let something go.
 var infallible = regexp.MustCompile(
-	`Destroy|Free|Unload|Release|PopCurrent|ProcAddr|Unmap|CtxSynchronize|^vkCmd|^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2|.*Address|.*HandleNVX)|` +
+	`Destroy|Free|Unload|Release|PopCurrent|CaptureMode|ProcAddr|Unmap|CtxSynchronize|^vkCmd|^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2|.*Address|.*HandleNVX)|` +
 		`Device(Memory|QueueFamily)?Properties2?$`)
 
 // step notes a call and returns the code that it must fail with, or 0.

@@ -23,7 +23,6 @@ const (
 	CudaVideoDeinterlaceMode_Weave = 0
 	CudaVideoCreate_PreferCUVID    = 4
 	CUVID_PKT_ENDOFSTREAM          = 1
-	CUVID_PKT_TIMESTAMP            = 2
 	CUVID_PKT_ENDOFPICTURE         = 8
 )
 
@@ -59,70 +58,110 @@ func (t *Driver) CuvidGetDecoderCaps(caps *CUVIDDECODECAPS) ffi.Status {
 	if t.cuvidGetDecoderCaps == 0 {
 		return ffi.Status{Call: "cuvidGetDecoderCaps", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidGetDecoderCaps", Code: int32(ffi.Call(t.cuvidGetDecoderCaps, uintptr(unsafe.Pointer(caps)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidGetDecoderCaps, uintptr(unsafe.Pointer(caps)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidGetDecoderCaps", returned, "caps", caps)
+	}
+	return ffi.Status{Call: "cuvidGetDecoderCaps", Code: returned}
 }
 
 func (t *Driver) CuvidCreateDecoder(decoder *uintptr, info *CUVIDDECODECREATEINFO) ffi.Status {
 	if t.cuvidCreateDecoder == 0 {
 		return ffi.Status{Call: "cuvidCreateDecoder", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidCreateDecoder", Code: int32(ffi.Call(t.cuvidCreateDecoder, uintptr(unsafe.Pointer(decoder)), uintptr(unsafe.Pointer(info)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidCreateDecoder, uintptr(unsafe.Pointer(decoder)), uintptr(unsafe.Pointer(info)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidCreateDecoder", returned, "decoder", decoder, "info", info)
+	}
+	return ffi.Status{Call: "cuvidCreateDecoder", Code: returned}
 }
 
 func (t *Driver) CuvidDestroyDecoder(decoder uintptr) ffi.Status {
 	if t.cuvidDestroyDecoder == 0 {
 		return ffi.Status{Call: "cuvidDestroyDecoder", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidDestroyDecoder", Code: int32(ffi.Call(t.cuvidDestroyDecoder, decoder, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidDestroyDecoder, decoder, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidDestroyDecoder", returned, "decoder", decoder)
+	}
+	return ffi.Status{Call: "cuvidDestroyDecoder", Code: returned}
 }
 
 func (t *Driver) CuvidDecodePicture(decoder uintptr, picture uintptr) ffi.Status {
 	if t.cuvidDecodePicture == 0 {
 		return ffi.Status{Call: "cuvidDecodePicture", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidDecodePicture", Code: int32(ffi.Call(t.cuvidDecodePicture, decoder, picture, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidDecodePicture, decoder, picture, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidDecodePicture", returned, "decoder", decoder, "picture", picture)
+	}
+	return ffi.Status{Call: "cuvidDecodePicture", Code: returned}
 }
 
 func (t *Driver) CuvidMapVideoFrame64(decoder uintptr, index int32, ptr *uint64, pitch *uint32, params *CUVIDPROCPARAMS) ffi.Status {
 	if t.cuvidMapVideoFrame64 == 0 {
 		return ffi.Status{Call: "cuvidMapVideoFrame64", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidMapVideoFrame64", Code: int32(ffi.Call(t.cuvidMapVideoFrame64, decoder, uintptr(index), uintptr(unsafe.Pointer(ptr)), uintptr(unsafe.Pointer(pitch)), uintptr(unsafe.Pointer(params)), 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidMapVideoFrame64, decoder, uintptr(index), uintptr(unsafe.Pointer(ptr)), uintptr(unsafe.Pointer(pitch)), uintptr(unsafe.Pointer(params)), 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidMapVideoFrame64", returned, "decoder", decoder, "index", index, "ptr", ptr, "pitch", pitch, "params", params)
+	}
+	return ffi.Status{Call: "cuvidMapVideoFrame64", Code: returned}
 }
 
 func (t *Driver) CuvidUnmapVideoFrame64(decoder uintptr, ptr uint64) ffi.Status {
 	if t.cuvidUnmapVideoFrame64 == 0 {
 		return ffi.Status{Call: "cuvidUnmapVideoFrame64", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidUnmapVideoFrame64", Code: int32(ffi.Call(t.cuvidUnmapVideoFrame64, decoder, uintptr(ptr), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidUnmapVideoFrame64, decoder, uintptr(ptr), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidUnmapVideoFrame64", returned, "decoder", decoder, "ptr", ptr)
+	}
+	return ffi.Status{Call: "cuvidUnmapVideoFrame64", Code: returned}
 }
 
 func (t *Driver) CuvidReconfigureDecoder(decoder uintptr, info *CUVIDRECONFIGUREDECODERINFO) ffi.Status {
 	if t.cuvidReconfigureDecoder == 0 {
 		return ffi.Status{Call: "cuvidReconfigureDecoder", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidReconfigureDecoder", Code: int32(ffi.Call(t.cuvidReconfigureDecoder, decoder, uintptr(unsafe.Pointer(info)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidReconfigureDecoder, decoder, uintptr(unsafe.Pointer(info)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidReconfigureDecoder", returned, "decoder", decoder, "info", info)
+	}
+	return ffi.Status{Call: "cuvidReconfigureDecoder", Code: returned}
 }
 
 func (t *Driver) CuvidCreateVideoParser(parser *uintptr, params *CUVIDPARSERPARAMS) ffi.Status {
 	if t.cuvidCreateVideoParser == 0 {
 		return ffi.Status{Call: "cuvidCreateVideoParser", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidCreateVideoParser", Code: int32(ffi.Call(t.cuvidCreateVideoParser, uintptr(unsafe.Pointer(parser)), uintptr(unsafe.Pointer(params)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidCreateVideoParser, uintptr(unsafe.Pointer(parser)), uintptr(unsafe.Pointer(params)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidCreateVideoParser", returned, "parser", parser, "params", params)
+	}
+	return ffi.Status{Call: "cuvidCreateVideoParser", Code: returned}
 }
 
 func (t *Driver) CuvidParseVideoData(parser uintptr, packet *CUVIDSOURCEDATAPACKET) ffi.Status {
 	if t.cuvidParseVideoData == 0 {
 		return ffi.Status{Call: "cuvidParseVideoData", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidParseVideoData", Code: int32(ffi.Call(t.cuvidParseVideoData, parser, uintptr(unsafe.Pointer(packet)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidParseVideoData, parser, uintptr(unsafe.Pointer(packet)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidParseVideoData", returned, "parser", parser, "packet", packet)
+	}
+	return ffi.Status{Call: "cuvidParseVideoData", Code: returned}
 }
 
 func (t *Driver) CuvidDestroyVideoParser(parser uintptr) ffi.Status {
 	if t.cuvidDestroyVideoParser == 0 {
 		return ffi.Status{Call: "cuvidDestroyVideoParser", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "cuvidDestroyVideoParser", Code: int32(ffi.Call(t.cuvidDestroyVideoParser, parser, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.cuvidDestroyVideoParser, parser, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuvidDestroyVideoParser", returned, "parser", parser)
+	}
+	return ffi.Status{Call: "cuvidDestroyVideoParser", Code: returned}
 }
 
 type CUVIDDECODECAPS struct {

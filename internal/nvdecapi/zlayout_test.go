@@ -26,7 +26,6 @@ func TestLayoutMatchesC(t *testing.T) {
 		{C: "cudaVideoDeinterlaceMode_Weave", Go: CudaVideoDeinterlaceMode_Weave},
 		{C: "cudaVideoCreate_PreferCUVID", Go: CudaVideoCreate_PreferCUVID},
 		{C: "CUVID_PKT_ENDOFSTREAM", Go: CUVID_PKT_ENDOFSTREAM},
-		{C: "CUVID_PKT_TIMESTAMP", Go: CUVID_PKT_TIMESTAMP},
 		{C: "CUVID_PKT_ENDOFPICTURE", Go: CUVID_PKT_ENDOFPICTURE},
 		{C: "sizeof(CUVIDDECODECAPS)", Go: unsafe.Sizeof(CUVIDDECODECAPS{})},
 		{C: "_Alignof(CUVIDDECODECAPS)", Go: unsafe.Alignof(CUVIDDECODECAPS{})},

@@ -26,7 +26,7 @@ type Device struct {
 
 // Open returns the reason if the host has not enabled what is needed.
 func Open(host vk.Host) (*Device, error) {
-	if err := host.CanUseQueueRoute(); err != nil {
+	if err := host.CheckQueueRoute(); err != nil {
 		return nil, err
 	}
 	instance := vkapi.Resolver(host.GetInstanceProcAddr, uintptr(host.Instance))

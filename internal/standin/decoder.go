@@ -26,7 +26,6 @@ type parser struct {
 	params         nvdecapi.CUVIDPARSERPARAMS
 	format         nvdecapi.CUVIDEOFORMAT
 	surfaces, next int32
-	waiting        []nvdecapi.CUVIDPARSERDISPINFO
 }
 
 // picture starts as CUVIDPICPARAMS does.
@@ -108,7 +107,7 @@ func (p *parser) call(callback uintptr, argument unsafe.Pointer) int32 {
 
 func (p *parser) parse(packet *nvdecapi.CUVIDSOURCEDATAPACKET) (ok bool) {
 	if packet.Flags&nvdecapi.CUVID_PKT_ENDOFSTREAM != 0 {
-		return p.showAllBut(0)
+		return true
 	}
 	shot, known := testvideo.Parse(unsafe.Slice(packet.Payload, packet.Payload_size))
 	if !known || p.surfaces == 0 && shot.Number != shot.Key {
@@ -121,37 +120,25 @@ func (p *parser) parse(packet *nvdecapi.CUVIDSOURCEDATAPACKET) (ok bool) {
 		}
 	}
 	pic.fields[nvdecapi.OffsetOfCurrPicIdx/4] = p.next
-	p.waiting = append(p.waiting, nvdecapi.CUVIDPARSERDISPINFO{Picture_index: p.next, Progressive_frame: 1, Timestamp: packet.Timestamp})
+	shown := &nvdecapi.CUVIDPARSERDISPINFO{Picture_index: p.next, Progressive_frame: 1}
 	p.next = (p.next + 1) % p.surfaces
-	return p.call(p.params.PfnDecodePicture, unsafe.Pointer(pic)) != 0 && p.showAllBut(int(p.params.UlMaxDisplayDelay))
+	return p.call(p.params.PfnDecodePicture, unsafe.Pointer(pic)) != 0 && p.call(p.params.PfnDisplayPicture, unsafe.Pointer(shown)) != 0
 }
 
 func (p *parser) startSequence(format nvdecapi.CUVIDEOFORMAT) (ok bool) {
 	if format == p.format {
 		return true
 	}
-	if !p.showAllBut(0) {
-		return false
-	}
 	p.format, p.next = format, 0
 	p.surfaces = p.call(p.params.PfnSequenceCallback, unsafe.Pointer(&p.format))
 	return p.surfaces > 0
-}
-
-func (p *parser) showAllBut(count int) (ok bool) {
-	for ; len(p.waiting) > count; p.waiting = p.waiting[1:] {
-		if p.call(p.params.PfnDisplayPicture, unsafe.Pointer(&p.waiting[0])) == 0 {
-			return false
-		}
-	}
-	return true
 }
 
 func formatOf(shot testvideo.Shot) (format nvdecapi.CUVIDEOFORMAT) {
 	width, height := shot.Coded()
 	format.Coded_width, format.Coded_height, format.Chroma_format, format.Min_num_decode_surfaces = uint32(width), uint32(height), nvdecapi.CudaVideoChromaFormat_420, 2
 	area, signal := &format.Display_area, &format.Video_signal_description
-	area.Left, area.Top, area.Right, area.Bottom = int32(shot.Left), int32(shot.Top), int32(shot.Left+shot.Width), int32(shot.Top+shot.Height)
+	area.Right, area.Bottom = int32(shot.Left+shot.Width), int32(shot.Top+shot.Height) // the real one reports no Left or Top either
 	if signal.Matrix_coefficients = byte(shot.Matrix); shot.FullRange {
 		signal.BitsFrom_video_format = 1 << 3
 	}

@@ -9,9 +9,11 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/cuapi"
 	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/formats"
 	"github.com/vkcuda/vkcuda/internal/intercept"
 	"github.com/vkcuda/vkcuda/internal/kernelarg"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/vk"
 )
 
 // route imitates kernels in a Vulkan queue. vkQueueSubmit waits for all that is before it and runs
@@ -89,8 +91,16 @@ func (d *driver) queueRoute(name string, next function) function {
 	watched := map[string]func(args){
 		"vkCreateBuffer": func(a args) { made(a, &binding{size: int(intercept.Ptr[vkapi.VkBufferCreateInfo](a[1]).Size)}) },
 		"vkCreateImage": func(a args) {
-			size := intercept.Ptr[vkapi.VkImageCreateInfo](a[1]).Extent
-			made(a, &binding{image: cuapi.CUDA_ARRAY3D_DESCRIPTOR{Width: uint64(size.Width), Height: uint64(size.Height), NumChannels: 1}})
+			info := intercept.Ptr[vkapi.VkImageCreateInfo](a[1])
+			size, texel := info.Extent, formats.Texels[vk.Format(info.Format)]
+			image := cuapi.CUDA_ARRAY3D_DESCRIPTOR{Width: uint64(size.Width), Height: uint64(size.Height), Depth: uint64(size.Depth), Format: uint32(texel.Channel), NumChannels: uint32(texel.Channels)}
+			if info.ImageType == vkapi.VK_IMAGE_TYPE_1D {
+				image.Height = 0
+			}
+			if info.ArrayLayers > 1 {
+				image.Depth, image.Flags = uint64(info.ArrayLayers), cuapi.CUDA_ARRAY3D_LAYERED
+			}
+			made(a, &binding{image: image})
 		},
 		"vkCreateImageView": func(a args) {
 			info := intercept.Ptr[vkapi.VkImageViewCreateInfo](a[1])

@@ -17,6 +17,7 @@ const (
 	VK_ERROR_OUT_OF_DEVICE_MEMORY                                       = -2
 	VK_ERROR_DEVICE_LOST                                                = -4
 	VK_ERROR_INCOMPATIBLE_DRIVER                                        = -9
+	VK_ERROR_INITIALIZATION_FAILED                                      = -3
 	VK_ERROR_EXTENSION_NOT_PRESENT                                      = -7
 	VK_ERROR_FEATURE_NOT_PRESENT                                        = -8
 	VK_ERROR_FORMAT_NOT_SUPPORTED                                       = -11
@@ -207,6 +208,10 @@ const (
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2                      = 1000059001
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES                     = 1000071004
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES          = 1000168000
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES                 = 1000196000
+	VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT                  = 1000128000
+	VK_OBJECT_TYPE_IMAGE                                                = 10
+	VK_OBJECT_TYPE_BUFFER                                               = 9
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES       = 1000207000
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES               = 51
 	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2               = 1000059004
@@ -655,7 +660,11 @@ func LoadLoader(resolve ffi.Resolver) *Loader {
 }
 
 func (t *Loader) VkGetInstanceProcAddr(instance uintptr, pName *byte) uintptr {
-	return ffi.Call(t.vkGetInstanceProcAddr, instance, uintptr(unsafe.Pointer(pName)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	returned := ffi.Call(t.vkGetInstanceProcAddr, instance, uintptr(unsafe.Pointer(pName)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetInstanceProcAddr", returned, "instance", instance, "pName", pName)
+	}
+	return returned
 }
 
 type Global struct {
@@ -674,14 +683,22 @@ func (t *Global) VkEnumerateInstanceLayerProperties(pPropertyCount *uint32, pPro
 	if t.vkEnumerateInstanceLayerProperties == 0 {
 		return ffi.Status{Call: "vkEnumerateInstanceLayerProperties", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkEnumerateInstanceLayerProperties", Code: int32(ffi.Call(t.vkEnumerateInstanceLayerProperties, uintptr(unsafe.Pointer(pPropertyCount)), uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkEnumerateInstanceLayerProperties, uintptr(unsafe.Pointer(pPropertyCount)), uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkEnumerateInstanceLayerProperties", ffi.Named(returned, ResultNames), "pPropertyCount", pPropertyCount, "pProperties", pProperties)
+	}
+	return ffi.Status{Call: "vkEnumerateInstanceLayerProperties", Code: returned}
 }
 
 func (t *Global) VkCreateInstance(pCreateInfo *VkInstanceCreateInfo, pAllocator *VkAllocationCallbacks, pInstance *uintptr) ffi.Status {
 	if t.vkCreateInstance == 0 {
 		return ffi.Status{Call: "vkCreateInstance", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateInstance", Code: int32(ffi.Call(t.vkCreateInstance, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pInstance)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateInstance, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pInstance)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateInstance", ffi.Named(returned, ResultNames), "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pInstance", pInstance)
+	}
+	return ffi.Status{Call: "vkCreateInstance", Code: returned}
 }
 
 type Instance struct {
@@ -714,65 +731,101 @@ func LoadInstance(resolve ffi.Resolver) *Instance {
 
 func (t *Instance) VkDestroyInstance(instance uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyInstance, instance, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyInstance", nil, "instance", instance, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Instance) VkEnumeratePhysicalDevices(instance uintptr, pPhysicalDeviceCount *uint32, pPhysicalDevices *uintptr) ffi.Status {
 	if t.vkEnumeratePhysicalDevices == 0 {
 		return ffi.Status{Call: "vkEnumeratePhysicalDevices", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkEnumeratePhysicalDevices", Code: int32(ffi.Call(t.vkEnumeratePhysicalDevices, instance, uintptr(unsafe.Pointer(pPhysicalDeviceCount)), uintptr(unsafe.Pointer(pPhysicalDevices)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkEnumeratePhysicalDevices, instance, uintptr(unsafe.Pointer(pPhysicalDeviceCount)), uintptr(unsafe.Pointer(pPhysicalDevices)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkEnumeratePhysicalDevices", ffi.Named(returned, ResultNames), "instance", instance, "pPhysicalDeviceCount", pPhysicalDeviceCount, "pPhysicalDevices", pPhysicalDevices)
+	}
+	return ffi.Status{Call: "vkEnumeratePhysicalDevices", Code: returned}
 }
 
 func (t *Instance) VkEnumerateDeviceExtensionProperties(physicalDevice uintptr, pLayerName *byte, pPropertyCount *uint32, pProperties *VkExtensionProperties) ffi.Status {
 	if t.vkEnumerateDeviceExtensionProperties == 0 {
 		return ffi.Status{Call: "vkEnumerateDeviceExtensionProperties", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkEnumerateDeviceExtensionProperties", Code: int32(ffi.Call(t.vkEnumerateDeviceExtensionProperties, physicalDevice, uintptr(unsafe.Pointer(pLayerName)), uintptr(unsafe.Pointer(pPropertyCount)), uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkEnumerateDeviceExtensionProperties, physicalDevice, uintptr(unsafe.Pointer(pLayerName)), uintptr(unsafe.Pointer(pPropertyCount)), uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkEnumerateDeviceExtensionProperties", ffi.Named(returned, ResultNames), "physicalDevice", physicalDevice, "pLayerName", pLayerName, "pPropertyCount", pPropertyCount, "pProperties", pProperties)
+	}
+	return ffi.Status{Call: "vkEnumerateDeviceExtensionProperties", Code: returned}
 }
 
 func (t *Instance) VkCreateDevice(physicalDevice uintptr, pCreateInfo *VkDeviceCreateInfo, pAllocator *VkAllocationCallbacks, pDevice *uintptr) ffi.Status {
 	if t.vkCreateDevice == 0 {
 		return ffi.Status{Call: "vkCreateDevice", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateDevice", Code: int32(ffi.Call(t.vkCreateDevice, physicalDevice, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pDevice)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateDevice, physicalDevice, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pDevice)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateDevice", ffi.Named(returned, ResultNames), "physicalDevice", physicalDevice, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pDevice", pDevice)
+	}
+	return ffi.Status{Call: "vkCreateDevice", Code: returned}
 }
 
 func (t *Instance) VkGetPhysicalDeviceProperties(physicalDevice uintptr, pProperties *VkPhysicalDeviceProperties) {
 	ffi.Call(t.vkGetPhysicalDeviceProperties, physicalDevice, uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceProperties", nil, "physicalDevice", physicalDevice, "pProperties", pProperties)
+	}
 }
 
 func (t *Instance) VkGetPhysicalDeviceProperties2(physicalDevice uintptr, pProperties *VkPhysicalDeviceProperties2) {
 	ffi.Call(t.vkGetPhysicalDeviceProperties2, physicalDevice, uintptr(unsafe.Pointer(pProperties)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceProperties2", nil, "physicalDevice", physicalDevice, "pProperties", pProperties)
+	}
 }
 
 func (t *Instance) VkGetPhysicalDeviceQueueFamilyProperties(physicalDevice uintptr, pQueueFamilyPropertyCount *uint32, pQueueFamilyProperties *VkQueueFamilyProperties) {
 	ffi.Call(t.vkGetPhysicalDeviceQueueFamilyProperties, physicalDevice, uintptr(unsafe.Pointer(pQueueFamilyPropertyCount)), uintptr(unsafe.Pointer(pQueueFamilyProperties)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceQueueFamilyProperties", nil, "physicalDevice", physicalDevice, "pQueueFamilyPropertyCount", pQueueFamilyPropertyCount, "pQueueFamilyProperties", pQueueFamilyProperties)
+	}
 }
 
 func (t *Instance) VkGetPhysicalDeviceFeatures2(physicalDevice uintptr, pFeatures *VkPhysicalDeviceFeatures2) {
 	ffi.Call(t.vkGetPhysicalDeviceFeatures2, physicalDevice, uintptr(unsafe.Pointer(pFeatures)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceFeatures2", nil, "physicalDevice", physicalDevice, "pFeatures", pFeatures)
+	}
 }
 
 func (t *Instance) VkGetPhysicalDeviceMemoryProperties(physicalDevice uintptr, pMemoryProperties *VkPhysicalDeviceMemoryProperties) {
 	ffi.Call(t.vkGetPhysicalDeviceMemoryProperties, physicalDevice, uintptr(unsafe.Pointer(pMemoryProperties)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceMemoryProperties", nil, "physicalDevice", physicalDevice, "pMemoryProperties", pMemoryProperties)
+	}
 }
 
 func (t *Instance) VkGetPhysicalDeviceImageFormatProperties2(physicalDevice uintptr, pImageFormatInfo *VkPhysicalDeviceImageFormatInfo2, pImageFormatProperties *VkImageFormatProperties2) ffi.Status {
 	if t.vkGetPhysicalDeviceImageFormatProperties2 == 0 {
 		return ffi.Status{Call: "vkGetPhysicalDeviceImageFormatProperties2", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkGetPhysicalDeviceImageFormatProperties2", Code: int32(ffi.Call(t.vkGetPhysicalDeviceImageFormatProperties2, physicalDevice, uintptr(unsafe.Pointer(pImageFormatInfo)), uintptr(unsafe.Pointer(pImageFormatProperties)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkGetPhysicalDeviceImageFormatProperties2, physicalDevice, uintptr(unsafe.Pointer(pImageFormatInfo)), uintptr(unsafe.Pointer(pImageFormatProperties)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceImageFormatProperties2", ffi.Named(returned, ResultNames), "physicalDevice", physicalDevice, "pImageFormatInfo", pImageFormatInfo, "pImageFormatProperties", pImageFormatProperties)
+	}
+	return ffi.Status{Call: "vkGetPhysicalDeviceImageFormatProperties2", Code: returned}
 }
 
 type DebugUtils struct {
 	vkCreateDebugUtilsMessengerEXT,
-	vkDestroyDebugUtilsMessengerEXT uintptr
+	vkDestroyDebugUtilsMessengerEXT,
+	vkSetDebugUtilsObjectNameEXT uintptr
 }
 
 func LoadDebugUtils(resolve ffi.Resolver) *DebugUtils {
 	return &DebugUtils{
 		vkCreateDebugUtilsMessengerEXT:  resolve("vkCreateDebugUtilsMessengerEXT"),
 		vkDestroyDebugUtilsMessengerEXT: resolve("vkDestroyDebugUtilsMessengerEXT"),
+		vkSetDebugUtilsObjectNameEXT:    resolve("vkSetDebugUtilsObjectNameEXT"),
 	}
 }
 
@@ -780,11 +833,29 @@ func (t *DebugUtils) VkCreateDebugUtilsMessengerEXT(instance uintptr, pCreateInf
 	if t.vkCreateDebugUtilsMessengerEXT == 0 {
 		return ffi.Status{Call: "vkCreateDebugUtilsMessengerEXT", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateDebugUtilsMessengerEXT", Code: int32(ffi.Call(t.vkCreateDebugUtilsMessengerEXT, instance, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pMessenger)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateDebugUtilsMessengerEXT, instance, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pMessenger)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateDebugUtilsMessengerEXT", ffi.Named(returned, ResultNames), "instance", instance, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pMessenger", pMessenger)
+	}
+	return ffi.Status{Call: "vkCreateDebugUtilsMessengerEXT", Code: returned}
 }
 
 func (t *DebugUtils) VkDestroyDebugUtilsMessengerEXT(instance uintptr, messenger uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDebugUtilsMessengerEXT, instance, messenger, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyDebugUtilsMessengerEXT", nil, "instance", instance, "messenger", messenger, "pAllocator", pAllocator)
+	}
+}
+
+func (t *DebugUtils) VkSetDebugUtilsObjectNameEXT(device uintptr, pNameInfo *VkDebugUtilsObjectNameInfoEXT) ffi.Status {
+	if t.vkSetDebugUtilsObjectNameEXT == 0 {
+		return ffi.Status{Call: "vkSetDebugUtilsObjectNameEXT", Code: ffi.Missing}
+	}
+	returned := int32(ffi.Call(t.vkSetDebugUtilsObjectNameEXT, device, uintptr(unsafe.Pointer(pNameInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkSetDebugUtilsObjectNameEXT", ffi.Named(returned, ResultNames), "device", device, "pNameInfo", pNameInfo)
+	}
+	return ffi.Status{Call: "vkSetDebugUtilsObjectNameEXT", Code: returned}
 }
 
 type Device struct {
@@ -853,156 +924,254 @@ func LoadDevice(resolve ffi.Resolver) *Device {
 
 func (t *Device) VkDestroyDevice(device uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDevice, device, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyDevice", nil, "device", device, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkDeviceWaitIdle(device uintptr) ffi.Status {
 	if t.vkDeviceWaitIdle == 0 {
 		return ffi.Status{Call: "vkDeviceWaitIdle", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkDeviceWaitIdle", Code: int32(ffi.Call(t.vkDeviceWaitIdle, device, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkDeviceWaitIdle, device, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkDeviceWaitIdle", ffi.Named(returned, ResultNames), "device", device)
+	}
+	return ffi.Status{Call: "vkDeviceWaitIdle", Code: returned}
 }
 
 func (t *Device) VkGetDeviceQueue(device uintptr, queueFamilyIndex uint32, queueIndex uint32, pQueue *uintptr) {
 	ffi.Call(t.vkGetDeviceQueue, device, uintptr(queueFamilyIndex), uintptr(queueIndex), uintptr(unsafe.Pointer(pQueue)), 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetDeviceQueue", nil, "device", device, "queueFamilyIndex", queueFamilyIndex, "queueIndex", queueIndex, "pQueue", pQueue)
+	}
 }
 
 func (t *Device) VkQueueSubmit(queue uintptr, submitCount uint32, pSubmits *VkSubmitInfo, fence uintptr) ffi.Status {
 	if t.vkQueueSubmit == 0 {
 		return ffi.Status{Call: "vkQueueSubmit", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkQueueSubmit", Code: int32(ffi.Call(t.vkQueueSubmit, queue, uintptr(submitCount), uintptr(unsafe.Pointer(pSubmits)), fence, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkQueueSubmit, queue, uintptr(submitCount), uintptr(unsafe.Pointer(pSubmits)), fence, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkQueueSubmit", ffi.Named(returned, ResultNames), "queue", queue, "submitCount", submitCount, "pSubmits", pSubmits, "fence", fence)
+	}
+	return ffi.Status{Call: "vkQueueSubmit", Code: returned}
 }
 
 func (t *Device) VkAllocateMemory(device uintptr, pAllocateInfo *VkMemoryAllocateInfo, pAllocator *VkAllocationCallbacks, pMemory *uintptr) ffi.Status {
 	if t.vkAllocateMemory == 0 {
 		return ffi.Status{Call: "vkAllocateMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkAllocateMemory", Code: int32(ffi.Call(t.vkAllocateMemory, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pMemory)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkAllocateMemory, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pMemory)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkAllocateMemory", ffi.Named(returned, ResultNames), "device", device, "pAllocateInfo", pAllocateInfo, "pAllocator", pAllocator, "pMemory", pMemory)
+	}
+	return ffi.Status{Call: "vkAllocateMemory", Code: returned}
 }
 
 func (t *Device) VkFreeMemory(device uintptr, memory uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkFreeMemory, device, memory, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkFreeMemory", nil, "device", device, "memory", memory, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkMapMemory(device uintptr, memory uintptr, offset uint64, size uint64, flags uint32, ppData *unsafe.Pointer) ffi.Status {
 	if t.vkMapMemory == 0 {
 		return ffi.Status{Call: "vkMapMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkMapMemory", Code: int32(ffi.Call(t.vkMapMemory, device, memory, uintptr(offset), uintptr(size), uintptr(flags), uintptr(unsafe.Pointer(ppData)), 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkMapMemory, device, memory, uintptr(offset), uintptr(size), uintptr(flags), uintptr(unsafe.Pointer(ppData)), 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkMapMemory", ffi.Named(returned, ResultNames), "device", device, "memory", memory, "offset", offset, "size", size, "flags", flags, "ppData", ppData)
+	}
+	return ffi.Status{Call: "vkMapMemory", Code: returned}
 }
 
 func (t *Device) VkCreateBuffer(device uintptr, pCreateInfo *VkBufferCreateInfo, pAllocator *VkAllocationCallbacks, pBuffer *uintptr) ffi.Status {
 	if t.vkCreateBuffer == 0 {
 		return ffi.Status{Call: "vkCreateBuffer", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateBuffer", Code: int32(ffi.Call(t.vkCreateBuffer, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pBuffer)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateBuffer, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pBuffer)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateBuffer", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pBuffer", pBuffer)
+	}
+	return ffi.Status{Call: "vkCreateBuffer", Code: returned}
 }
 
 func (t *Device) VkDestroyBuffer(device uintptr, buffer uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyBuffer, device, buffer, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyBuffer", nil, "device", device, "buffer", buffer, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkGetBufferMemoryRequirements2(device uintptr, pInfo *VkBufferMemoryRequirementsInfo2, pMemoryRequirements *VkMemoryRequirements2) {
 	ffi.Call(t.vkGetBufferMemoryRequirements2, device, uintptr(unsafe.Pointer(pInfo)), uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetBufferMemoryRequirements2", nil, "device", device, "pInfo", pInfo, "pMemoryRequirements", pMemoryRequirements)
+	}
 }
 
 func (t *Device) VkBindBufferMemory(device uintptr, buffer uintptr, memory uintptr, memoryOffset uint64) ffi.Status {
 	if t.vkBindBufferMemory == 0 {
 		return ffi.Status{Call: "vkBindBufferMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkBindBufferMemory", Code: int32(ffi.Call(t.vkBindBufferMemory, device, buffer, memory, uintptr(memoryOffset), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkBindBufferMemory, device, buffer, memory, uintptr(memoryOffset), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkBindBufferMemory", ffi.Named(returned, ResultNames), "device", device, "buffer", buffer, "memory", memory, "memoryOffset", memoryOffset)
+	}
+	return ffi.Status{Call: "vkBindBufferMemory", Code: returned}
 }
 
 func (t *Device) VkCreateImage(device uintptr, pCreateInfo *VkImageCreateInfo, pAllocator *VkAllocationCallbacks, pImage *uintptr) ffi.Status {
 	if t.vkCreateImage == 0 {
 		return ffi.Status{Call: "vkCreateImage", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateImage", Code: int32(ffi.Call(t.vkCreateImage, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pImage)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateImage, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pImage)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateImage", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pImage", pImage)
+	}
+	return ffi.Status{Call: "vkCreateImage", Code: returned}
 }
 
 func (t *Device) VkDestroyImage(device uintptr, image uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyImage, device, image, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyImage", nil, "device", device, "image", image, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkGetImageMemoryRequirements2(device uintptr, pInfo *VkImageMemoryRequirementsInfo2, pMemoryRequirements *VkMemoryRequirements2) {
 	ffi.Call(t.vkGetImageMemoryRequirements2, device, uintptr(unsafe.Pointer(pInfo)), uintptr(unsafe.Pointer(pMemoryRequirements)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetImageMemoryRequirements2", nil, "device", device, "pInfo", pInfo, "pMemoryRequirements", pMemoryRequirements)
+	}
 }
 
 func (t *Device) VkBindImageMemory(device uintptr, image uintptr, memory uintptr, memoryOffset uint64) ffi.Status {
 	if t.vkBindImageMemory == 0 {
 		return ffi.Status{Call: "vkBindImageMemory", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkBindImageMemory", Code: int32(ffi.Call(t.vkBindImageMemory, device, image, memory, uintptr(memoryOffset), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkBindImageMemory, device, image, memory, uintptr(memoryOffset), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkBindImageMemory", ffi.Named(returned, ResultNames), "device", device, "image", image, "memory", memory, "memoryOffset", memoryOffset)
+	}
+	return ffi.Status{Call: "vkBindImageMemory", Code: returned}
 }
 
 func (t *Device) VkGetImageSubresourceLayout(device uintptr, image uintptr, pSubresource *VkImageSubresource, pLayout *VkSubresourceLayout) {
 	ffi.Call(t.vkGetImageSubresourceLayout, device, image, uintptr(unsafe.Pointer(pSubresource)), uintptr(unsafe.Pointer(pLayout)), 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetImageSubresourceLayout", nil, "device", device, "image", image, "pSubresource", pSubresource, "pLayout", pLayout)
+	}
 }
 
 func (t *Device) VkCreateSemaphore(device uintptr, pCreateInfo *VkSemaphoreCreateInfo, pAllocator *VkAllocationCallbacks, pSemaphore *uintptr) ffi.Status {
 	if t.vkCreateSemaphore == 0 {
 		return ffi.Status{Call: "vkCreateSemaphore", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateSemaphore", Code: int32(ffi.Call(t.vkCreateSemaphore, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSemaphore)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateSemaphore, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSemaphore)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateSemaphore", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pSemaphore", pSemaphore)
+	}
+	return ffi.Status{Call: "vkCreateSemaphore", Code: returned}
 }
 
 func (t *Device) VkDestroySemaphore(device uintptr, semaphore uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroySemaphore, device, semaphore, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroySemaphore", nil, "device", device, "semaphore", semaphore, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkCreateCommandPool(device uintptr, pCreateInfo *VkCommandPoolCreateInfo, pAllocator *VkAllocationCallbacks, pCommandPool *uintptr) ffi.Status {
 	if t.vkCreateCommandPool == 0 {
 		return ffi.Status{Call: "vkCreateCommandPool", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateCommandPool", Code: int32(ffi.Call(t.vkCreateCommandPool, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pCommandPool)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateCommandPool, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pCommandPool)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateCommandPool", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pCommandPool", pCommandPool)
+	}
+	return ffi.Status{Call: "vkCreateCommandPool", Code: returned}
 }
 
 func (t *Device) VkDestroyCommandPool(device uintptr, commandPool uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyCommandPool, device, commandPool, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyCommandPool", nil, "device", device, "commandPool", commandPool, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Device) VkResetCommandPool(device uintptr, commandPool uintptr, flags uint32) ffi.Status {
 	if t.vkResetCommandPool == 0 {
 		return ffi.Status{Call: "vkResetCommandPool", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkResetCommandPool", Code: int32(ffi.Call(t.vkResetCommandPool, device, commandPool, uintptr(flags), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkResetCommandPool, device, commandPool, uintptr(flags), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkResetCommandPool", ffi.Named(returned, ResultNames), "device", device, "commandPool", commandPool, "flags", flags)
+	}
+	return ffi.Status{Call: "vkResetCommandPool", Code: returned}
 }
 
 func (t *Device) VkAllocateCommandBuffers(device uintptr, pAllocateInfo *VkCommandBufferAllocateInfo, pCommandBuffers *uintptr) ffi.Status {
 	if t.vkAllocateCommandBuffers == 0 {
 		return ffi.Status{Call: "vkAllocateCommandBuffers", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkAllocateCommandBuffers", Code: int32(ffi.Call(t.vkAllocateCommandBuffers, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pCommandBuffers)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkAllocateCommandBuffers, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pCommandBuffers)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkAllocateCommandBuffers", ffi.Named(returned, ResultNames), "device", device, "pAllocateInfo", pAllocateInfo, "pCommandBuffers", pCommandBuffers)
+	}
+	return ffi.Status{Call: "vkAllocateCommandBuffers", Code: returned}
 }
 
 func (t *Device) VkBeginCommandBuffer(commandBuffer uintptr, pBeginInfo *VkCommandBufferBeginInfo) ffi.Status {
 	if t.vkBeginCommandBuffer == 0 {
 		return ffi.Status{Call: "vkBeginCommandBuffer", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkBeginCommandBuffer", Code: int32(ffi.Call(t.vkBeginCommandBuffer, commandBuffer, uintptr(unsafe.Pointer(pBeginInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkBeginCommandBuffer, commandBuffer, uintptr(unsafe.Pointer(pBeginInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkBeginCommandBuffer", ffi.Named(returned, ResultNames), "commandBuffer", commandBuffer, "pBeginInfo", pBeginInfo)
+	}
+	return ffi.Status{Call: "vkBeginCommandBuffer", Code: returned}
 }
 
 func (t *Device) VkEndCommandBuffer(commandBuffer uintptr) ffi.Status {
 	if t.vkEndCommandBuffer == 0 {
 		return ffi.Status{Call: "vkEndCommandBuffer", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkEndCommandBuffer", Code: int32(ffi.Call(t.vkEndCommandBuffer, commandBuffer, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkEndCommandBuffer, commandBuffer, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkEndCommandBuffer", ffi.Named(returned, ResultNames), "commandBuffer", commandBuffer)
+	}
+	return ffi.Status{Call: "vkEndCommandBuffer", Code: returned}
 }
 
 func (t *Device) VkCmdPipelineBarrier(commandBuffer uintptr, srcStageMask uint32, dstStageMask uint32, dependencyFlags uint32, memoryBarrierCount uint32, pMemoryBarriers *VkMemoryBarrier, bufferMemoryBarrierCount uint32, pBufferMemoryBarriers *VkBufferMemoryBarrier, imageMemoryBarrierCount uint32, pImageMemoryBarriers *VkImageMemoryBarrier) {
 	ffi.Call(t.vkCmdPipelineBarrier, commandBuffer, uintptr(srcStageMask), uintptr(dstStageMask), uintptr(dependencyFlags), uintptr(memoryBarrierCount), uintptr(unsafe.Pointer(pMemoryBarriers)), uintptr(bufferMemoryBarrierCount), uintptr(unsafe.Pointer(pBufferMemoryBarriers)), uintptr(imageMemoryBarrierCount), uintptr(unsafe.Pointer(pImageMemoryBarriers)), 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdPipelineBarrier", nil, "commandBuffer", commandBuffer, "srcStageMask", srcStageMask, "dstStageMask", dstStageMask, "dependencyFlags", dependencyFlags, "memoryBarrierCount", memoryBarrierCount, "pMemoryBarriers", pMemoryBarriers, "bufferMemoryBarrierCount", bufferMemoryBarrierCount, "pBufferMemoryBarriers", pBufferMemoryBarriers, "imageMemoryBarrierCount", imageMemoryBarrierCount, "pImageMemoryBarriers", pImageMemoryBarriers)
+	}
 }
 
 func (t *Device) VkCmdCopyBuffer(commandBuffer uintptr, srcBuffer uintptr, dstBuffer uintptr, regionCount uint32, pRegions *VkBufferCopy) {
 	ffi.Call(t.vkCmdCopyBuffer, commandBuffer, srcBuffer, dstBuffer, uintptr(regionCount), uintptr(unsafe.Pointer(pRegions)), 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdCopyBuffer", nil, "commandBuffer", commandBuffer, "srcBuffer", srcBuffer, "dstBuffer", dstBuffer, "regionCount", regionCount, "pRegions", pRegions)
+	}
 }
 
 func (t *Device) VkCmdCopyBufferToImage(commandBuffer uintptr, srcBuffer uintptr, dstImage uintptr, dstImageLayout uint32, regionCount uint32, pRegions *VkBufferImageCopy) {
 	ffi.Call(t.vkCmdCopyBufferToImage, commandBuffer, srcBuffer, dstImage, uintptr(dstImageLayout), uintptr(regionCount), uintptr(unsafe.Pointer(pRegions)), 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdCopyBufferToImage", nil, "commandBuffer", commandBuffer, "srcBuffer", srcBuffer, "dstImage", dstImage, "dstImageLayout", dstImageLayout, "regionCount", regionCount, "pRegions", pRegions)
+	}
 }
 
 func (t *Device) VkCmdCopyImageToBuffer(commandBuffer uintptr, srcImage uintptr, srcImageLayout uint32, dstBuffer uintptr, regionCount uint32, pRegions *VkBufferImageCopy) {
 	ffi.Call(t.vkCmdCopyImageToBuffer, commandBuffer, srcImage, uintptr(srcImageLayout), dstBuffer, uintptr(regionCount), uintptr(unsafe.Pointer(pRegions)), 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdCopyImageToBuffer", nil, "commandBuffer", commandBuffer, "srcImage", srcImage, "srcImageLayout", srcImageLayout, "dstBuffer", dstBuffer, "regionCount", regionCount, "pRegions", pRegions)
+	}
 }
 
 type Timeline struct {
@@ -1023,21 +1192,33 @@ func (t *Timeline) VkGetSemaphoreCounterValue(device uintptr, semaphore uintptr,
 	if t.vkGetSemaphoreCounterValue == 0 {
 		return ffi.Status{Call: "vkGetSemaphoreCounterValue", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkGetSemaphoreCounterValue", Code: int32(ffi.Call(t.vkGetSemaphoreCounterValue, device, semaphore, uintptr(unsafe.Pointer(pValue)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkGetSemaphoreCounterValue, device, semaphore, uintptr(unsafe.Pointer(pValue)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkGetSemaphoreCounterValue", ffi.Named(returned, ResultNames), "device", device, "semaphore", semaphore, "pValue", pValue)
+	}
+	return ffi.Status{Call: "vkGetSemaphoreCounterValue", Code: returned}
 }
 
 func (t *Timeline) VkWaitSemaphores(device uintptr, pWaitInfo *VkSemaphoreWaitInfo, timeout uint64) ffi.Status {
 	if t.vkWaitSemaphores == 0 {
 		return ffi.Status{Call: "vkWaitSemaphores", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkWaitSemaphores", Code: int32(ffi.Call(t.vkWaitSemaphores, device, uintptr(unsafe.Pointer(pWaitInfo)), uintptr(timeout), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkWaitSemaphores, device, uintptr(unsafe.Pointer(pWaitInfo)), uintptr(timeout), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkWaitSemaphores", ffi.Named(returned, ResultNames), "device", device, "pWaitInfo", pWaitInfo, "timeout", timeout)
+	}
+	return ffi.Status{Call: "vkWaitSemaphores", Code: returned}
 }
 
 func (t *Timeline) VkSignalSemaphore(device uintptr, pSignalInfo *VkSemaphoreSignalInfo) ffi.Status {
 	if t.vkSignalSemaphore == 0 {
 		return ffi.Status{Call: "vkSignalSemaphore", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkSignalSemaphore", Code: int32(ffi.Call(t.vkSignalSemaphore, device, uintptr(unsafe.Pointer(pSignalInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkSignalSemaphore, device, uintptr(unsafe.Pointer(pSignalInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkSignalSemaphore", ffi.Named(returned, ResultNames), "device", device, "pSignalInfo", pSignalInfo)
+	}
+	return ffi.Status{Call: "vkSignalSemaphore", Code: returned}
 }
 
 type Export struct {
@@ -1056,14 +1237,22 @@ func (t *Export) VkGetMemoryFdKHR(device uintptr, pGetFdInfo *VkMemoryGetFdInfoK
 	if t.vkGetMemoryFdKHR == 0 {
 		return ffi.Status{Call: "vkGetMemoryFdKHR", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkGetMemoryFdKHR", Code: int32(ffi.Call(t.vkGetMemoryFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkGetMemoryFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkGetMemoryFdKHR", ffi.Named(returned, ResultNames), "device", device, "pGetFdInfo", pGetFdInfo, "pFd", pFd)
+	}
+	return ffi.Status{Call: "vkGetMemoryFdKHR", Code: returned}
 }
 
 func (t *Export) VkGetSemaphoreFdKHR(device uintptr, pGetFdInfo *VkSemaphoreGetFdInfoKHR, pFd *int32) ffi.Status {
 	if t.vkGetSemaphoreFdKHR == 0 {
 		return ffi.Status{Call: "vkGetSemaphoreFdKHR", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkGetSemaphoreFdKHR", Code: int32(ffi.Call(t.vkGetSemaphoreFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkGetSemaphoreFdKHR, device, uintptr(unsafe.Pointer(pGetFdInfo)), uintptr(unsafe.Pointer(pFd)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkGetSemaphoreFdKHR", ffi.Named(returned, ResultNames), "device", device, "pGetFdInfo", pGetFdInfo, "pFd", pFd)
+	}
+	return ffi.Status{Call: "vkGetSemaphoreFdKHR", Code: returned}
 }
 
 type Launch struct {
@@ -1092,34 +1281,59 @@ func (t *Launch) VkCreateCuModuleNVX(device uintptr, pCreateInfo *VkCuModuleCrea
 	if t.vkCreateCuModuleNVX == 0 {
 		return ffi.Status{Call: "vkCreateCuModuleNVX", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateCuModuleNVX", Code: int32(ffi.Call(t.vkCreateCuModuleNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pModule)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateCuModuleNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pModule)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateCuModuleNVX", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pModule", pModule)
+	}
+	return ffi.Status{Call: "vkCreateCuModuleNVX", Code: returned}
 }
 
 func (t *Launch) VkDestroyCuModuleNVX(device uintptr, module uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyCuModuleNVX, device, module, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyCuModuleNVX", nil, "device", device, "module", module, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Launch) VkCreateCuFunctionNVX(device uintptr, pCreateInfo *VkCuFunctionCreateInfoNVX, pAllocator *VkAllocationCallbacks, pFunction *uintptr) ffi.Status {
 	if t.vkCreateCuFunctionNVX == 0 {
 		return ffi.Status{Call: "vkCreateCuFunctionNVX", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateCuFunctionNVX", Code: int32(ffi.Call(t.vkCreateCuFunctionNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFunction)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateCuFunctionNVX, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFunction)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateCuFunctionNVX", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pFunction", pFunction)
+	}
+	return ffi.Status{Call: "vkCreateCuFunctionNVX", Code: returned}
 }
 
 func (t *Launch) VkDestroyCuFunctionNVX(device uintptr, function uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyCuFunctionNVX, device, function, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyCuFunctionNVX", nil, "device", device, "function", function, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Launch) VkCmdCuLaunchKernelNVX(commandBuffer uintptr, pLaunchInfo *VkCuLaunchInfoNVX) {
 	ffi.Call(t.vkCmdCuLaunchKernelNVX, commandBuffer, uintptr(unsafe.Pointer(pLaunchInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdCuLaunchKernelNVX", nil, "commandBuffer", commandBuffer, "pLaunchInfo", pLaunchInfo)
+	}
 }
 
 func (t *Launch) VkGetImageViewHandleNVX(device uintptr, pInfo *VkImageViewHandleInfoNVX) uintptr {
-	return ffi.Call(t.vkGetImageViewHandleNVX, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	returned := ffi.Call(t.vkGetImageViewHandleNVX, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetImageViewHandleNVX", returned, "device", device, "pInfo", pInfo)
+	}
+	return returned
 }
 
 func (t *Launch) VkGetBufferDeviceAddress(device uintptr, pInfo *VkBufferDeviceAddressInfo) uintptr {
-	return ffi.Call(t.vkGetBufferDeviceAddress, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	returned := ffi.Call(t.vkGetBufferDeviceAddress, device, uintptr(unsafe.Pointer(pInfo)), 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetBufferDeviceAddress", returned, "device", device, "pInfo", pInfo)
+	}
+	return returned
 }
 
 type Renderer struct {
@@ -1190,145 +1404,240 @@ func (t *Renderer) VkCreateImageView(device uintptr, pCreateInfo *VkImageViewCre
 	if t.vkCreateImageView == 0 {
 		return ffi.Status{Call: "vkCreateImageView", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateImageView", Code: int32(ffi.Call(t.vkCreateImageView, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pView)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateImageView, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pView)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateImageView", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pView", pView)
+	}
+	return ffi.Status{Call: "vkCreateImageView", Code: returned}
 }
 
 func (t *Renderer) VkDestroyImageView(device uintptr, imageView uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyImageView, device, imageView, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyImageView", nil, "device", device, "imageView", imageView, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateShaderModule(device uintptr, pCreateInfo *VkShaderModuleCreateInfo, pAllocator *VkAllocationCallbacks, pShaderModule *uintptr) ffi.Status {
 	if t.vkCreateShaderModule == 0 {
 		return ffi.Status{Call: "vkCreateShaderModule", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateShaderModule", Code: int32(ffi.Call(t.vkCreateShaderModule, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pShaderModule)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateShaderModule, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pShaderModule)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateShaderModule", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pShaderModule", pShaderModule)
+	}
+	return ffi.Status{Call: "vkCreateShaderModule", Code: returned}
 }
 
 func (t *Renderer) VkDestroyShaderModule(device uintptr, shaderModule uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyShaderModule, device, shaderModule, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyShaderModule", nil, "device", device, "shaderModule", shaderModule, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateDescriptorSetLayout(device uintptr, pCreateInfo *VkDescriptorSetLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pSetLayout *uintptr) ffi.Status {
 	if t.vkCreateDescriptorSetLayout == 0 {
 		return ffi.Status{Call: "vkCreateDescriptorSetLayout", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateDescriptorSetLayout", Code: int32(ffi.Call(t.vkCreateDescriptorSetLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSetLayout)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateDescriptorSetLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSetLayout)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateDescriptorSetLayout", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pSetLayout", pSetLayout)
+	}
+	return ffi.Status{Call: "vkCreateDescriptorSetLayout", Code: returned}
 }
 
 func (t *Renderer) VkDestroyDescriptorSetLayout(device uintptr, descriptorSetLayout uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDescriptorSetLayout, device, descriptorSetLayout, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyDescriptorSetLayout", nil, "device", device, "descriptorSetLayout", descriptorSetLayout, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreatePipelineLayout(device uintptr, pCreateInfo *VkPipelineLayoutCreateInfo, pAllocator *VkAllocationCallbacks, pPipelineLayout *uintptr) ffi.Status {
 	if t.vkCreatePipelineLayout == 0 {
 		return ffi.Status{Call: "vkCreatePipelineLayout", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreatePipelineLayout", Code: int32(ffi.Call(t.vkCreatePipelineLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelineLayout)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreatePipelineLayout, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelineLayout)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreatePipelineLayout", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pPipelineLayout", pPipelineLayout)
+	}
+	return ffi.Status{Call: "vkCreatePipelineLayout", Code: returned}
 }
 
 func (t *Renderer) VkDestroyPipelineLayout(device uintptr, pipelineLayout uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyPipelineLayout, device, pipelineLayout, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyPipelineLayout", nil, "device", device, "pipelineLayout", pipelineLayout, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateComputePipelines(device uintptr, pipelineCache uintptr, createInfoCount uint32, pCreateInfos *VkComputePipelineCreateInfo, pAllocator *VkAllocationCallbacks, pPipelines *uintptr) ffi.Status {
 	if t.vkCreateComputePipelines == 0 {
 		return ffi.Status{Call: "vkCreateComputePipelines", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateComputePipelines", Code: int32(ffi.Call(t.vkCreateComputePipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateComputePipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateComputePipelines", ffi.Named(returned, ResultNames), "device", device, "pipelineCache", pipelineCache, "createInfoCount", createInfoCount, "pCreateInfos", pCreateInfos, "pAllocator", pAllocator, "pPipelines", pPipelines)
+	}
+	return ffi.Status{Call: "vkCreateComputePipelines", Code: returned}
 }
 
 func (t *Renderer) VkDestroyPipeline(device uintptr, pipeline uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyPipeline, device, pipeline, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyPipeline", nil, "device", device, "pipeline", pipeline, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateDescriptorPool(device uintptr, pCreateInfo *VkDescriptorPoolCreateInfo, pAllocator *VkAllocationCallbacks, pDescriptorPool *uintptr) ffi.Status {
 	if t.vkCreateDescriptorPool == 0 {
 		return ffi.Status{Call: "vkCreateDescriptorPool", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateDescriptorPool", Code: int32(ffi.Call(t.vkCreateDescriptorPool, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pDescriptorPool)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateDescriptorPool, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pDescriptorPool)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateDescriptorPool", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pDescriptorPool", pDescriptorPool)
+	}
+	return ffi.Status{Call: "vkCreateDescriptorPool", Code: returned}
 }
 
 func (t *Renderer) VkDestroyDescriptorPool(device uintptr, descriptorPool uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyDescriptorPool, device, descriptorPool, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyDescriptorPool", nil, "device", device, "descriptorPool", descriptorPool, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkAllocateDescriptorSets(device uintptr, pAllocateInfo *VkDescriptorSetAllocateInfo, pDescriptorSets *uintptr) ffi.Status {
 	if t.vkAllocateDescriptorSets == 0 {
 		return ffi.Status{Call: "vkAllocateDescriptorSets", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkAllocateDescriptorSets", Code: int32(ffi.Call(t.vkAllocateDescriptorSets, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pDescriptorSets)), 0, 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkAllocateDescriptorSets, device, uintptr(unsafe.Pointer(pAllocateInfo)), uintptr(unsafe.Pointer(pDescriptorSets)), 0, 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkAllocateDescriptorSets", ffi.Named(returned, ResultNames), "device", device, "pAllocateInfo", pAllocateInfo, "pDescriptorSets", pDescriptorSets)
+	}
+	return ffi.Status{Call: "vkAllocateDescriptorSets", Code: returned}
 }
 
 func (t *Renderer) VkUpdateDescriptorSets(device uintptr, descriptorWriteCount uint32, pDescriptorWrites *VkWriteDescriptorSet, descriptorCopyCount uint32, pDescriptorCopies *VkCopyDescriptorSet) {
 	ffi.Call(t.vkUpdateDescriptorSets, device, uintptr(descriptorWriteCount), uintptr(unsafe.Pointer(pDescriptorWrites)), uintptr(descriptorCopyCount), uintptr(unsafe.Pointer(pDescriptorCopies)), 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkUpdateDescriptorSets", nil, "device", device, "descriptorWriteCount", descriptorWriteCount, "pDescriptorWrites", pDescriptorWrites, "descriptorCopyCount", descriptorCopyCount, "pDescriptorCopies", pDescriptorCopies)
+	}
 }
 
 func (t *Renderer) VkCmdBindPipeline(commandBuffer uintptr, pipelineBindPoint uint32, pipeline uintptr) {
 	ffi.Call(t.vkCmdBindPipeline, commandBuffer, uintptr(pipelineBindPoint), pipeline, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdBindPipeline", nil, "commandBuffer", commandBuffer, "pipelineBindPoint", pipelineBindPoint, "pipeline", pipeline)
+	}
 }
 
 func (t *Renderer) VkCmdBindDescriptorSets(commandBuffer uintptr, pipelineBindPoint uint32, layout uintptr, firstSet uint32, descriptorSetCount uint32, pDescriptorSets *uintptr, dynamicOffsetCount uint32, pDynamicOffsets *uint32) {
 	ffi.Call(t.vkCmdBindDescriptorSets, commandBuffer, uintptr(pipelineBindPoint), layout, uintptr(firstSet), uintptr(descriptorSetCount), uintptr(unsafe.Pointer(pDescriptorSets)), uintptr(dynamicOffsetCount), uintptr(unsafe.Pointer(pDynamicOffsets)), 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdBindDescriptorSets", nil, "commandBuffer", commandBuffer, "pipelineBindPoint", pipelineBindPoint, "layout", layout, "firstSet", firstSet, "descriptorSetCount", descriptorSetCount, "pDescriptorSets", pDescriptorSets, "dynamicOffsetCount", dynamicOffsetCount, "pDynamicOffsets", pDynamicOffsets)
+	}
 }
 
 func (t *Renderer) VkCmdDispatch(commandBuffer uintptr, groupCountX uint32, groupCountY uint32, groupCountZ uint32) {
 	ffi.Call(t.vkCmdDispatch, commandBuffer, uintptr(groupCountX), uintptr(groupCountY), uintptr(groupCountZ), 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdDispatch", nil, "commandBuffer", commandBuffer, "groupCountX", groupCountX, "groupCountY", groupCountY, "groupCountZ", groupCountZ)
+	}
 }
 
 func (t *Renderer) VkCreateSampler(device uintptr, pCreateInfo *VkSamplerCreateInfo, pAllocator *VkAllocationCallbacks, pSampler *uintptr) ffi.Status {
 	if t.vkCreateSampler == 0 {
 		return ffi.Status{Call: "vkCreateSampler", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateSampler", Code: int32(ffi.Call(t.vkCreateSampler, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSampler)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateSampler, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pSampler)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateSampler", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pSampler", pSampler)
+	}
+	return ffi.Status{Call: "vkCreateSampler", Code: returned}
 }
 
 func (t *Renderer) VkDestroySampler(device uintptr, sampler uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroySampler, device, sampler, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroySampler", nil, "device", device, "sampler", sampler, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCmdPushConstants(commandBuffer uintptr, layout uintptr, stageFlags uint32, offset uint32, size uint32, pValues unsafe.Pointer) {
 	ffi.Call(t.vkCmdPushConstants, commandBuffer, layout, uintptr(stageFlags), uintptr(offset), uintptr(size), uintptr(pValues), 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdPushConstants", nil, "commandBuffer", commandBuffer, "layout", layout, "stageFlags", stageFlags, "offset", offset, "size", size, "pValues", pValues)
+	}
 }
 
 func (t *Renderer) VkCreateRenderPass(device uintptr, pCreateInfo *VkRenderPassCreateInfo, pAllocator *VkAllocationCallbacks, pRenderPass *uintptr) ffi.Status {
 	if t.vkCreateRenderPass == 0 {
 		return ffi.Status{Call: "vkCreateRenderPass", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateRenderPass", Code: int32(ffi.Call(t.vkCreateRenderPass, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pRenderPass)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateRenderPass, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pRenderPass)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateRenderPass", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pRenderPass", pRenderPass)
+	}
+	return ffi.Status{Call: "vkCreateRenderPass", Code: returned}
 }
 
 func (t *Renderer) VkDestroyRenderPass(device uintptr, renderPass uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyRenderPass, device, renderPass, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyRenderPass", nil, "device", device, "renderPass", renderPass, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateFramebuffer(device uintptr, pCreateInfo *VkFramebufferCreateInfo, pAllocator *VkAllocationCallbacks, pFramebuffer *uintptr) ffi.Status {
 	if t.vkCreateFramebuffer == 0 {
 		return ffi.Status{Call: "vkCreateFramebuffer", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateFramebuffer", Code: int32(ffi.Call(t.vkCreateFramebuffer, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFramebuffer)), 0, 0, 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateFramebuffer, device, uintptr(unsafe.Pointer(pCreateInfo)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pFramebuffer)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateFramebuffer", ffi.Named(returned, ResultNames), "device", device, "pCreateInfo", pCreateInfo, "pAllocator", pAllocator, "pFramebuffer", pFramebuffer)
+	}
+	return ffi.Status{Call: "vkCreateFramebuffer", Code: returned}
 }
 
 func (t *Renderer) VkDestroyFramebuffer(device uintptr, framebuffer uintptr, pAllocator *VkAllocationCallbacks) {
 	ffi.Call(t.vkDestroyFramebuffer, device, framebuffer, uintptr(unsafe.Pointer(pAllocator)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkDestroyFramebuffer", nil, "device", device, "framebuffer", framebuffer, "pAllocator", pAllocator)
+	}
 }
 
 func (t *Renderer) VkCreateGraphicsPipelines(device uintptr, pipelineCache uintptr, createInfoCount uint32, pCreateInfos *VkGraphicsPipelineCreateInfo, pAllocator *VkAllocationCallbacks, pPipelines *uintptr) ffi.Status {
 	if t.vkCreateGraphicsPipelines == 0 {
 		return ffi.Status{Call: "vkCreateGraphicsPipelines", Code: ffi.Missing}
 	}
-	return ffi.Status{Call: "vkCreateGraphicsPipelines", Code: int32(ffi.Call(t.vkCreateGraphicsPipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))}
+	returned := int32(ffi.Call(t.vkCreateGraphicsPipelines, device, pipelineCache, uintptr(createInfoCount), uintptr(unsafe.Pointer(pCreateInfos)), uintptr(unsafe.Pointer(pAllocator)), uintptr(unsafe.Pointer(pPipelines)), 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("vkCreateGraphicsPipelines", ffi.Named(returned, ResultNames), "device", device, "pipelineCache", pipelineCache, "createInfoCount", createInfoCount, "pCreateInfos", pCreateInfos, "pAllocator", pAllocator, "pPipelines", pPipelines)
+	}
+	return ffi.Status{Call: "vkCreateGraphicsPipelines", Code: returned}
 }
 
 func (t *Renderer) VkCmdBeginRenderPass(commandBuffer uintptr, pRenderPassBegin *VkRenderPassBeginInfo, contents uint32) {
 	ffi.Call(t.vkCmdBeginRenderPass, commandBuffer, uintptr(unsafe.Pointer(pRenderPassBegin)), uintptr(contents), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdBeginRenderPass", nil, "commandBuffer", commandBuffer, "pRenderPassBegin", pRenderPassBegin, "contents", contents)
+	}
 }
 
 func (t *Renderer) VkCmdEndRenderPass(commandBuffer uintptr) {
 	ffi.Call(t.vkCmdEndRenderPass, commandBuffer, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdEndRenderPass", nil, "commandBuffer", commandBuffer)
+	}
 }
 
 func (t *Renderer) VkCmdDraw(commandBuffer uintptr, vertexCount uint32, instanceCount uint32, firstVertex uint32, firstInstance uint32) {
 	ffi.Call(t.vkCmdDraw, commandBuffer, uintptr(vertexCount), uintptr(instanceCount), uintptr(firstVertex), uintptr(firstInstance), 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkCmdDraw", nil, "commandBuffer", commandBuffer, "vertexCount", vertexCount, "instanceCount", instanceCount, "firstVertex", firstVertex, "firstInstance", firstInstance)
+	}
 }
 
 type VkAllocationCallbacks struct {
@@ -1512,6 +1821,14 @@ type VkComputePipelineCreateInfo struct {
 	Layout             uintptr
 	BasePipelineHandle uintptr
 	BasePipelineIndex  int32
+}
+
+type VkConformanceVersion struct {
+	_        structs.HostLayout
+	Major    byte
+	Minor    byte
+	Subminor byte
+	Patch    byte
 }
 
 type VkCopyDescriptorSet struct {
@@ -2020,6 +2337,16 @@ type VkPhysicalDeviceBufferDeviceAddressFeatures struct {
 	BufferDeviceAddress              uint32
 	BufferDeviceAddressCaptureReplay uint32
 	BufferDeviceAddressMultiDevice   uint32
+}
+
+type VkPhysicalDeviceDriverProperties struct {
+	_                  structs.HostLayout
+	SType              uint32
+	PNext              unsafe.Pointer
+	DriverID           uint32
+	DriverName         [256]byte
+	DriverInfo         [256]byte
+	ConformanceVersion VkConformanceVersion
 }
 
 type VkPhysicalDeviceExternalImageFormatInfo struct {

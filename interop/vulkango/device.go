@@ -41,20 +41,20 @@ func Load() error {
 //
 // The Host describes the first queue in info. Set its QueueLock if more than one goroutine will
 // use that queue, this library's calls included. The caller destroys the device.
-func CreateDevice(instance vulkan.Instance, apiVersion uint32, physical vulkan.PhysicalDevice, info vulkan.DeviceCreateInfo) (vulkan.Device, vk.Host, error) {
+func CreateDevice(instance vulkan.Instance, apiVersion vk.Version, physical vulkan.PhysicalDevice, info vulkan.DeviceCreateInfo) (vulkan.Device, vk.Host, error) {
 	if len(info.PQueueCreateInfos) == 0 {
 		return nil, vk.Host{}, errs.Invalid("vulkango: the DeviceCreateInfo has no queue")
 	}
 	host := vk.Host{
 		Instance: InstanceHandle(instance), PhysicalDevice: PhysicalDeviceHandle(physical),
-		QueueFamily: int(info.PQueueCreateInfos[0].QueueFamilyIndex), APIVersion: vk.Version(apiVersion),
+		QueueFamily: int(info.PQueueCreateInfos[0].QueueFamilyIndex), APIVersion: apiVersion,
 		Extensions: vk.SharingExtensions(), TimelineSemaphores: true,
 	}
 	offers, err := describe(host)
 	if err != nil {
 		return nil, vk.Host{}, err
 	}
-	if offers.OffersQueueRoute() {
+	if offers.CheckQueueRoute() == nil {
 		host.Extensions = append(host.Extensions, vk.QueueRouteExtensions()...)
 	}
 	for _, name := range info.PpEnabledExtensionNames {
@@ -64,7 +64,7 @@ func CreateDevice(instance vulkan.Instance, apiVersion uint32, physical vulkan.P
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	chain, err := withFeatures(info, offers.OffersQueueRoute(), &host, &pinner)
+	chain, err := withFeatures(info, offers.CheckQueueRoute() == nil, &host, &pinner)
 	if err != nil {
 		return nil, vk.Host{}, err
 	}
@@ -93,7 +93,7 @@ func CreateDevice(instance vulkan.Instance, apiVersion uint32, physical vulkan.P
 
 // describe returns the host's physical device, if both can share.
 func describe(host vk.Host) (none vk.PhysicalDevice, err error) {
-	if err := host.CanShare(); err != nil {
+	if err := host.CheckSharing(); err != nil {
 		return none, err
 	}
 	instance, err := vk.BorrowInstance(host.Instance, 0)
@@ -107,7 +107,7 @@ func describe(host vk.Host) (none vk.PhysicalDevice, err error) {
 	}
 	for _, device := range devices {
 		if device.Handle == host.PhysicalDevice {
-			return device, device.CanShare()
+			return device, device.CheckSharing()
 		}
 	}
 	return none, errs.Invalid("vulkango: the physical device is not one of the instance's")

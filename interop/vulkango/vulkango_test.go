@@ -37,7 +37,7 @@ func TestCreateDevice(t *testing.T) {
 	pinner.Pin(features)
 	defer pinner.Unpin()
 	create := func(version uint32, chain unsafe.Pointer) error {
-		device, host, err := vulkango.CreateDevice(instance, version, physical, vulkan.DeviceCreateInfo{
+		device, host, err := vulkango.CreateDevice(instance, vk.Version(version), physical, vulkan.DeviceCreateInfo{
 			PNext: chain, PpEnabledExtensionNames: []string{"VK_KHR_external_memory_fd\x00"},
 			PQueueCreateInfos: []vulkan.DeviceQueueCreateInfo{{SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueCount: 1, PQueuePriorities: []float32{1}}},
 		})
@@ -45,7 +45,7 @@ func TestCreateDevice(t *testing.T) {
 			return err
 		}
 		defer vulkan.DestroyDevice(device, nil)
-		if route := host.CanUseQueueRoute(); len(host.Extensions) != 4 || (route == nil) != (chain == nil || features.BufferDeviceAddress != 0) {
+		if route := host.CheckQueueRoute(); len(host.Extensions) != 4 || (route == nil) != (chain == nil || features.BufferDeviceAddress != 0) {
 			t.Errorf("enabled %q; the queue route: %v", host.Extensions, route)
 		}
 		shared := Must(interop.Adopt(interop.Host{Vulkan: host}))(t)

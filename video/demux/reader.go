@@ -27,8 +27,8 @@
 //
 // # Errors
 //
-// Damaged input gives an error that matches cu.ErrInvalid, and also [io.ErrUnexpectedEOF] if it is
-// cut off. Other formats and codecs, encryption and sizes over a limit match cu.ErrNotSupported.
+// Damaged input gives an error that matches interop.ErrInvalid, and also [io.ErrUnexpectedEOF] if it is
+// cut off. Other formats and codecs, encryption and sizes over a limit match interop.ErrNotSupported.
 // A cut goes unnoticed where the format records no length: inside a picture of Annex B, between
 // the packets of MPEG-TS, and between the frames or fragments of a live recording.
 package demux

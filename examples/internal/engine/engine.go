@@ -82,7 +82,7 @@ func (e *Engine) createDevice(instance vulkan.Instance, gpu vk.PhysicalDevice) {
 			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(family), QueueCount: 1, PQueuePriorities: []float32{1},
 		})
 	}
-	device, host, err := vulkango.CreateDevice(instance, uint32(vk.Version12), e.Physical, info)
+	device, host, err := vulkango.CreateDevice(instance, vk.Version12, e.Physical, info)
 	Check(err)
 	e.Defer(func() { vulkan.DestroyDevice(device, nil) })
 	var queue vulkan.Queue

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/selftest"
+	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/video"
+)
+
+const updateOrReport = "update the NVIDIA driver; if it is current, report this with the output of vkcuda selftest"
+
+// tryFeatures uses each feature on one GPU. The first is sharing itself.
+func tryFeatures(ctx context.Context, gpu [16]byte) (features []feature) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	note := func(name, fix string, err error) {
+		features = append(features, feature{name, err == nil, problemOf(err, fix)})
+	}
+	dev, err := interop.Open(interop.Options{UUID: gpu})
+	if err != nil {
+		note("sharing", updateOrReport, err)
+		return features
+	}
+	defer dev.Close()
+	timelines := selftest.Frames(ctx, dev, interop.RouteStream)
+	note("sharing", updateOrReport, cmp.Or(selftest.Buffer(ctx, dev, interop.BufferDesc{Size: 1000}), timelines))
+	note("timelines", updateOrReport, timelines)
+	note("queue route", "use the stream route, or a driver that has VK_NVX_binary_import", selftest.Frames(ctx, dev, interop.RouteQueue))
+	note("compression", "do without; it needs compute capability 8.0 and a current driver", tryCompression(ctx, dev))
+	note("NVRTC", "ship PTX, or install an NVRTC that is no newer than the driver's CUDA", tryNVRTC(dev))
+	for _, codec := range []video.Codec{video.H264, video.HEVC, video.VP9, video.AV1} {
+		for _, bits := range []int{8, 10} {
+			err, fix := video.CheckCodec(dev, codec, bits), "use another codec, or a newer GPU"
+			if errors.Is(err, interop.ErrNoDriver) {
+				fix = "install the driver's libnvcuvid"
+			}
+			note(fmt.Sprintf("%v, %d-bit", codec, bits), fix, err)
+		}
+	}
+	return features
+}
+
+func tryCompression(ctx context.Context, dev *interop.Device) error {
+	buffer, err := dev.NewBuffer(ctx, interop.BufferDesc{Size: 1000, Allocator: interop.CUDA, Compression: cu.CompressionGeneric})
+	if err != nil {
+		return err
+	}
+	defer buffer.Close()
+	if buffer.Compression() != cu.CompressionGeneric {
+		return errors.New("the driver does not grant compressible memory")
+	}
+	return nil
+}
+
+func tryNVRTC(dev *interop.Device) error {
+	compiled, err := cu.Compile(cu.Source{Code: []byte(`extern "C" __global__ void nothing() {}`)})
+	if err == nil {
+		if _, err = dev.LoadKernel(compiled.PTX, "nothing"); err != nil {
+			err = fmt.Errorf("the driver refuses the PTX of NVRTC %s: %w", cudaVersion(compiled.Version), err)
+		}
+	}
+	return err
+}

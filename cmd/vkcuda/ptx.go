@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/internal/kernelarg"
+)
+
+const ptxUsage = `usage: vkcuda ptx [FLAG...] FILE.cu...
+
+Compiles each file with NVRTC to FILE.ptx beside it. That needs no GPU. A FILE may be a pattern, as
+go generate has no shell.`
+
+func runPTX(args []string, out, diagnostics io.Writer) error {
+	var options []string
+	flags := newFlags(ptxUsage, diagnostics)
+	to := flags.String("o", "", "write one file's PTX to this `file`, or to standard output for -")
+	option := func(name, prefix, usage string) {
+		flags.Func(name, usage, func(value string) error {
+			options = append(options, prefix+value)
+			return nil
+		})
+	}
+	option("I", "--include-path=", "look for headers in this `folder` too; may be repeated")
+	option("D", "--define-macro=", "define a macro, as `NAME=VALUE`; may be repeated")
+	option("arch", "--gpu-architecture=", "compile for this `architecture` and later, such as compute_80 (default the oldest)")
+	option("option", "", "give NVRTC another `option`, such as --use_fast_math; may be repeated")
+	patterns, err := parseAll(flags, args)
+	if err != nil {
+		return err
+	}
+	files := expand(patterns)
+	if len(files) == 0 || len(files) > 1 && *to != "" {
+		return misused(flags)
+	}
+	for _, file := range files {
+		ptx, err := compileFile(file, options, diagnostics)
+		if err == nil {
+			err = writePTX(file, cmp.Or(*to, strings.TrimSuffix(file, filepath.Ext(file))+".ptx"), ptx, out)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expand keeps a name that is a file's, or that matches none.
+func expand(patterns []string) (files []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern)
+		if _, err := os.Stat(pattern); err == nil || matches == nil {
+			matches = []string{pattern}
+		}
+		files = append(files, matches...)
+	}
+	return files
+}
+
+func compileFile(path string, options []string, diagnostics io.Writer) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	code, err := io.ReadAll(io.LimitReader(file, cu.MaxSourceBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := cu.Compile(cu.Source{Name: path, Code: code, Options: options})
+	if err != nil {
+		return nil, err
+	}
+	if compiled.Warnings != "" {
+		_, _ = fmt.Fprintln(diagnostics, compiled.Warnings)
+	}
+	for name := range kernelarg.Entries(compiled.PTX) {
+		if strings.HasPrefix(name, "_Z") {
+			_, _ = fmt.Fprintf(diagnostics, "%s: a kernel is called %s; declare it extern \"C\" to keep its own name\n", path, name)
+		}
+	}
+	return compiled.PTX, nil
+}
+
+func writePTX(source, to string, ptx []byte, out io.Writer) error {
+	if to == "-" {
+		_, err := out.Write(ptx)
+		return err
+	}
+	info, _ := os.Stat(source)
+	if err := checkDistinct(info, to); err != nil {
+		return err
+	}
+	return os.WriteFile(to, ptx, 0o666)
+}

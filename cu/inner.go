@@ -1,0 +1,19 @@
+package cu
+
+import "github.com/vkcuda/vkcuda/internal/inner"
+
+func init() { inner.CUDA = forInterop{} }
+
+type forInterop struct{}
+
+func (forInterop) LaunchPacked(s *Stream, k *Kernel, grid Grid, args []byte) error {
+	return s.launchPacked(k, grid, args)
+}
+
+func (forInterop) CheckMipmappedArray(d Device, desc ArrayDesc, levels int) error {
+	return d.checkMipmappedArray(desc, levels)
+}
+
+func (forInterop) CheckGrid(k *Kernel, grid Grid) (Grid, error) { return k.checkGrid(grid) }
+func (forInterop) SharedBytes(k *Kernel) int                    { return k.staticShared }
+func (forInterop) VulkanLevels(desc ArrayDesc, levels int) int  { return desc.vulkanLevels(levels) }

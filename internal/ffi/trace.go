@@ -1,0 +1,71 @@
+package ffi
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+)
+
+// Tracing says that the bindings call Trace. Otherwise a call costs one more branch.
+var Tracing = os.Getenv("VKCUDA_TRACE") == "1"
+
+// Trace logs a call that has returned, so a pointer shows what the driver wrote there. Its arguments
+// come in pairs of a name and a value. The result is nil if there is none.
+func Trace(call string, result any, arguments ...any) {
+	var line strings.Builder
+	line.WriteString("vkcuda: " + call + "(")
+	for i := 0; i < len(arguments); i += 2 {
+		if i > 0 {
+			line.WriteString(", ")
+		}
+		name := arguments[i].(string)
+		if text, ok := arguments[i+1].(*byte); ok && text != nil && strings.HasSuffix(strings.ToLower(name), "name") {
+			fmt.Fprintf(&line, "%s=%q", name, GoString(text))
+		} else if value := reflect.ValueOf(arguments[i+1]); value.Kind() == reflect.Pointer && !value.IsNil() && !ok {
+			line.WriteString(name + "=&" + show(value.Elem()))
+		} else {
+			line.WriteString(name + "=" + show(value))
+		}
+	}
+	if line.WriteString(")"); result != nil {
+		line.WriteString(" = " + show(reflect.ValueOf(result)))
+	}
+	_, _ = os.Stderr.WriteString(line.String() + "\n")
+}
+
+// Named returns a result code's name, or else the code.
+func Named(code int32, names map[int32]string) any {
+	if name, ok := names[code]; ok {
+		return name
+	}
+	return code
+}
+
+// show leaves out what is zero, and follows no pointer: one inside a struct may be to nothing.
+func show(value reflect.Value) string {
+	const mostElements = 16
+	var parts []string
+	switch value.Kind() {
+	case reflect.Struct:
+		for i := range value.NumField() {
+			if field := value.Field(i); !field.IsZero() {
+				parts = append(parts, value.Type().Field(i).Name+":"+show(field))
+			}
+		}
+		return "{" + strings.Join(parts, " ") + "}"
+	case reflect.Array:
+		for i := range min(value.Len(), mostElements) {
+			parts = append(parts, show(value.Index(i)))
+		}
+		if value.Len() > mostElements {
+			parts = append(parts, "...")
+		}
+		return "[" + strings.Join(parts, " ") + "]"
+	case reflect.Pointer, reflect.UnsafePointer:
+		return fmt.Sprintf("%#x", value.Pointer())
+	case reflect.Uintptr:
+		return fmt.Sprintf("%#x", value.Uint())
+	}
+	return fmt.Sprint(value)
+}

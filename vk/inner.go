@@ -1,0 +1,52 @@
+package vk
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/vkcuda/vkcuda/internal/inner"
+)
+
+func init() { inner.Vulkan = forInterop{} }
+
+type forInterop struct{}
+
+func (forInterop) ImportMemory(d *Device, memory inner.Memory) (inner.Backing, io.Closer, error) {
+	return d.importWhole(memory)
+}
+
+func (forInterop) ImportBuffer(d *Device, desc BufferDesc, in inner.Backing) (*Buffer, error) {
+	desc.Memory = MemoryExportable
+	return d.newBuffer(desc, &in)
+}
+
+func (forInterop) ImportImage(d *Device, desc ImageDesc, in inner.Backing) (*Image, error) {
+	desc.Memory = MemoryExportable
+	return d.newImage(desc, &in)
+}
+
+func (forInterop) BorrowBuffer(d *Device, handle BufferHandle) (*Buffer, error) {
+	return d.borrowBuffer(handle)
+}
+
+func (forInterop) BorrowImage(d *Device, handle ImageHandle, desc ImageDesc) (*Image, error) {
+	return d.borrowImage(handle, desc)
+}
+
+func (forInterop) ExportMemory(d *Device, memory MemoryHandle) (*os.File, error) {
+	return d.exportMemory(memory)
+}
+
+func (forInterop) ExportSemaphore(d *Device, semaphore SemaphoreHandle) (*os.File, error) {
+	return d.exportSemaphore(semaphore)
+}
+
+func (forInterop) Reached(t *Timeline, value uint64, timeout time.Duration) (bool, error) {
+	return t.reached(value, timeout)
+}
+
+func (forInterop) BufferNeeds(b *Buffer) inner.Requirements { return b.needs }
+func (forInterop) ImageNeeds(img *Image) inner.Requirements { return img.needs }
+func (forInterop) Planes(img *Image) ([]inner.Plane, error) { return img.planes() }
+func (forInterop) WithDefaults(desc ImageDesc) ImageDesc    { return desc.withDefaults() }
