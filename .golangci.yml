@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [cheaders]
+  build-tags: [cheaders, repository]
 linters:
   default: standard
   enable:

@@ -189,7 +189,7 @@ func TestTheWayBack(t *testing.T) {
 	v := newViewer(t, b.dev)
 	turn := Must(h.BeginVulkan(ctx, v.cmd))(t)
 	Drawing{Color: h.Image(0).Vulkan(), Depth: depth.Vulkan(), DepthFormat: vk.FormatD32Sfloat, Width: width, Height: height}.Record(t, b.dev.Vulkan().Host(), v.cmd)
-	OK(t, turn.Release(v.cmd), v.commands.End(), b.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{v.cmd}}, turn))
+	OK(t, turn.Release(v.cmd), v.commands.End(), b.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{v.cmd}}, turn), turn.Wait(ctx))
 	drawn := Pattern(width, height, 1)
 	channels := func(x, y int) (luma, blue, red float64) {
 		texel := drawn[4*(min(y, height-1)*width+min(x, width-1)):]

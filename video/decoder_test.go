@@ -16,22 +16,22 @@ import (
 	"github.com/vkcuda/vkcuda/video"
 )
 
-// A log notes the frames that it is delivered.
-type log []video.Frame
+// A record notes the frames that it is delivered.
+type record []video.Frame
 
-func (l *log) add(frame video.Frame) error {
+func (l *record) add(frame video.Frame) error {
 	*l = append(*l, frame)
 	return nil
 }
 
-func (l *log) milliseconds() (times []int) {
+func (l *record) milliseconds() (times []int) {
 	for _, frame := range *l {
 		times = append(times, int(frame.Time.Milliseconds()))
 	}
 	return times
 }
 
-func (l *log) decode(t *testing.T, decoder *video.Decoder, packets []video.Packet) {
+func (l *record) decode(t *testing.T, decoder *video.Decoder, packets []video.Packet) {
 	t.Helper()
 	for _, packet := range packets {
 		OK(t, decoder.Decode(t.Context(), packet, l.add))
@@ -50,7 +50,7 @@ func TestAFrameKnowsItsFormat(t *testing.T) {
 		{testvideo.Shot{Height: 576, Matrix: 2}, video.Color{Matrix: video.BT601}},
 		{testvideo.Shot{Height: 720, Matrix: 2}, video.Color{}},
 	} {
-		var frames log
+		var frames record
 		c.shot.Width, c.shot.Number, c.shot.Key = 50, i, i
 		frames.decode(t, decoder, []video.Packet{packetOf(c.shot)})
 		if OK(t, decoder.Flush(t.Context(), frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: 50, Height: c.shot.Height, Bits: 8, Color: c.want}) {
@@ -69,7 +69,7 @@ func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
 	for path, format := range map[string]video.Format{
 		"demux/testdata/h264.mp4": plain, "demux/testdata/h264.annexb": plain, "testdata/hevc10.mp4": hdr, "testdata/hevc10.ts": hdr, "testdata/vp9-10.webm": wide,
 	} {
-		var frames log
+		var frames record
 		codec, packets := readClip(t, path)
 		decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: codec}))(t)
 		frames.decode(t, decoder, slices.Repeat(packets, 2)) // so the times restart
@@ -82,7 +82,7 @@ func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
 
 func TestLowLatencyAndSeeking(t *testing.T) {
 	dev, packets := open(t), packetsOf(shots(64, 48, 0, 22))
-	var prompt, sought log
+	var prompt, sought record
 	decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t)
 	for i := range packets {
 		if prompt.decode(t, decoder, packets[i:i+1]); len(prompt) != i+1 {
@@ -90,7 +90,7 @@ func TestLowLatencyAndSeeking(t *testing.T) {
 		}
 	}
 	decoder = Must(video.NewDecoder(dev, h264))(t)
-	new(log).decode(t, decoder, packets[:7])
+	new(record).decode(t, decoder, packets[:7])
 	OK(t, decoder.Reset())
 	sought.decode(t, decoder, packets[15:])
 	if OK(t, decoder.Flush(t.Context(), sought.add)); !slices.Equal(sought.milliseconds(), []int{20, 21}) {
@@ -148,7 +148,7 @@ func TestManyDecoders(t *testing.T) {
 	Spy(t)
 	dev, packet := openDevice(t), packetOf(shots(48, 16, 0, 1)[0])
 	for i := range 3000 {
-		var frames log
+		var frames record
 		decoder := Must(video.NewDecoder(dev, h264))(t)
 		if i%100 == 0 {
 			frames.decode(t, decoder, []video.Packet{packet})
@@ -162,7 +162,7 @@ func TestManyDecoders(t *testing.T) {
 // V7
 func TestWhatADecoderRefuses(t *testing.T) {
 	dev := open(t)
-	var frames log
+	var frames record
 	if decoder, err := video.NewDecoder(dev, video.DecoderDesc{Codec: video.AV1}); err == nil && Real() {
 		OK(t, decoder.Close()) // a newer GPU
 	} else {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/nvdecapi"
@@ -20,11 +21,26 @@ type engine struct {
 
 type codedFormat struct{ width, height, bits int }
 
+// supported has what each GPU has said that it can decode, so that a new decoder need not ask again.
+var supported sync.Map
+
+type capability struct {
+	gpu   [16]byte
+	codec Codec
+	bits  int
+}
+
 func (d *Decoder) capabilities(bits int) (nvdecapi.CUVIDDECODECAPS, error) {
+	key := capability{d.dev.CUDA().Device().UUID, d.desc.Codec, bits}
+	if known, ok := supported.Load(key); ok {
+		return known.(nvdecapi.CUVIDDECODECAPS), nil
+	}
 	caps := nvdecapi.CUVIDDECODECAPS{ECodecType: codecs[d.desc.Codec], EChromaFormat: nvdecapi.CudaVideoChromaFormat_420, NBitDepthMinus8: uint32(bits - 8)}
 	err := check(d.api.CuvidGetDecoderCaps(&caps))
 	if err == nil && caps.BIsSupported == 0 {
 		err = errs.New(errs.ErrNotSupported, "video: %s cannot decode %d-bit %v", d.dev.CUDA().Device().Name, bits, d.desc.Codec)
+	} else if err == nil {
+		supported.Store(key, caps)
 	}
 	return caps, err
 }
@@ -60,6 +76,7 @@ func (d *Decoder) openEngine(coded codedFormat, surfaces int) error {
 		return err
 	}
 	const macroblock = 16 * 16
+	caps.NMaxWidth, caps.NMaxHeight = min(caps.NMaxWidth, MaxSide), min(caps.NMaxHeight, MaxSide)
 	if coded.width < int(caps.NMinWidth) || coded.height < int(caps.NMinHeight) || coded.width > int(caps.NMaxWidth) || coded.height > int(caps.NMaxHeight) ||
 		coded.width*coded.height/macroblock > int(caps.NMaxMBCount) {
 		return errs.New(errs.ErrNotSupported, "video: the stream is coded at %dx%d, but %s decodes %v from %dx%d to %dx%d, and %d pixels at most", coded.width, coded.height,

@@ -29,7 +29,20 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 	} else if len(files) != 1 || to == "" {
 		return misused(flags)
 	}
-	from := files[0]
+	var dev *interop.Device
+	defer func() {
+		if dev != nil {
+			_ = dev.Close() // the frames are written, or another error is in
+		}
+	}()
+	return decodeFile(ctx, files[0], to, out, diagnostics, func() (*interop.Device, error) {
+		dev, err = interop.Open(interop.Options{})
+		return dev, err
+	})
+}
+
+// decodeFile asks for the device only once it knows that the file is a video.
+func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer, open func() (*interop.Device, error)) (err error) {
 	in := os.Stdin
 	if from != "-" {
 		if in, err = os.Open(from); err != nil {
@@ -45,15 +58,15 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
-	dev, err := interop.Open(interop.Options{})
+	dev, err := open()
 	if err != nil {
 		return err
 	}
-	defer dev.Close()
 	feed, err := video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: packets.Codec()}})
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
+	defer feed.Close()
 	// Only now, so that a run which cannot start leaves an earlier output alone.
 	finish := func() error { return nil }
 	if to != "-" {

@@ -23,23 +23,22 @@ func writeFile(t *testing.T, name string, data []byte) string {
 	return path
 }
 
-// holdTheGPU saves each run from starting CUDA anew.
-func holdTheGPU(t *testing.T) {
+// decoder returns the command on a device that stays open, which saves most of its time.
+func decoder(t *testing.T) func(out io.Writer, path string) error {
 	Need(t)
-	dev := Must(interop.Open(interop.Options{}))(t)
+	dev := Must(interop.Open(interop.Options{Validate: true, Logger: Logger(t)}))(t)
 	t.Cleanup(func() { OK(t, dev.Close()) })
-}
-
-func decodeTo(t *testing.T, out io.Writer, path string) error {
-	return run(t.Context(), []string{"decode", path, "-o", "-"}, out, io.Discard)
+	return func(out io.Writer, path string) error {
+		return decodeFile(t.Context(), path, "-", out, io.Discard, func() (*interop.Device, error) { return dev, nil })
+	}
 }
 
 // checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5.
 func checkSums(t *testing.T, folder string) {
-	holdTheGPU(t)
+	decodeTo := decoder(t)
 	for _, line := range strings.Split(strings.TrimSpace(string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))), "\n")[1:] {
 		columns, sum := strings.Fields(line), md5.New()
-		if err := decodeTo(t, sum, filepath.Join(folder, columns[0])); err != nil && columns[1] == "av1" {
+		if err := decodeTo(sum, filepath.Join(folder, columns[0])); err != nil && columns[1] == "av1" {
 			Fails(t, err, interop.ErrNotSupported, "AV1")
 		} else if got := fmt.Sprintf("%x", sum.Sum(nil)); err != nil || got != columns[len(columns)-1] {
 			t.Errorf("%s gave %s, %v", columns[0], got, err)
@@ -60,16 +59,16 @@ func TestDecodePublicStreams(t *testing.T) {
 
 // V7, V8
 func TestDecodePipesAndDamage(t *testing.T) {
-	holdTheGPU(t)
+	decodeTo := decoder(t)
 	var whole, part bytes.Buffer
-	OK(t, decodeTo(t, &whole, clips+"vp9-10.webm"))
+	OK(t, decodeTo(&whole, clips+"vp9-10.webm"))
 	clip := Must(os.ReadFile(clips + "vp9-10.webm"))(t)
-	Fails(t, decodeTo(t, &part, writeFile(t, "CUT.WEBM", clip[:len(clip)*3/4])), io.ErrUnexpectedEOF, "cut off", "frames")
+	Fails(t, decodeTo(&part, writeFile(t, "CUT.WEBM", clip[:len(clip)*3/4])), io.ErrUnexpectedEOF, "cut off", "frames")
 	if part.Len() == 0 || part.Len()%(whole.Len()/10) != 0 || !bytes.HasPrefix(whole.Bytes(), part.Bytes()) {
 		t.Errorf("the cut file gave %d bytes of %d", part.Len(), whole.Len())
 	}
-	Fails(t, decodeTo(t, io.Discard, clips+"chroma444.h264"), interop.ErrNotSupported, "4:4:4")
-	Fails(t, decodeTo(t, io.Discard, containers+"hevc.mp4"), interop.ErrNotSupported, "64x64")
+	Fails(t, decodeTo(io.Discard, clips+"chroma444.h264"), interop.ErrNotSupported, "4:4:4")
+	Fails(t, decodeTo(io.Discard, containers+"hevc.mp4"), interop.ErrNotSupported, "64x64")
 
 	reader, writer, err := os.Pipe()
 	OK(t, err, Err(writer.Write(clip)), writer.Close())

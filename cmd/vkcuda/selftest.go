@@ -24,7 +24,8 @@ func runSelftest(ctx context.Context, args []string, out, diagnostics io.Writer)
 	if err := parseFlags(newFlags(selftestUsage, diagnostics), args); err != nil {
 		return err
 	}
-	heading, results := runtime.GOOS+"/"+runtime.GOARCH, []selftest.Result(nil)
+	var results []selftest.Result
+	heading := runtime.GOOS + "/" + runtime.GOARCH
 	if dev, err := interop.Open(interop.Options{}); err != nil {
 		results = []selftest.Result{{Row: "device", Way: selftest.Ways[0], Name: "opening", Err: err}}
 	} else {
@@ -97,7 +98,7 @@ func tabulate(results []selftest.Result) (string, tally) {
 		_, _ = fmt.Fprintln(table, "\t|")
 	}
 	_ = table.Flush() // a Builder cannot fail
-	notes := append(failed, out...)
+	notes := slices.Concat(failed, out)
 	if len(notes) > mostNotes {
 		notes = append(notes[:mostNotes], fmt.Sprintf("- and %d more\n", len(notes)-mostNotes))
 	}

@@ -3,8 +3,11 @@
 // interop asserts the methods that it expects.
 package inner
 
-// CUDA and Vulkan are those values.
-var CUDA, Vulkan any
+// Those values.
+var (
+	CUDA   any
+	Vulkan any
+)
 
 // Requirements say what a buffer or an image needs of its memory.
 type Requirements struct {
