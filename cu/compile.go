@@ -64,7 +64,8 @@ func Compile(src Source) (Compiled, error) {
 		program      uintptr
 		major, minor int32
 	)
-	code := strings.TrimPrefix(string(src.Code), "\ufeff")
+	// A lone CR would make the first comment swallow the rest.
+	code := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(src.Code), "\ufeff"))
 	if err := cmp.Or(checkNVRTC(api.NvrtcVersion(&major, &minor)), checkNVRTC(api.NvrtcCreateProgram(&program, ffi.CString(code), ffi.CString(name), 0, nil, nil))); err != nil {
 		return Compiled{}, err
 	}

@@ -23,9 +23,11 @@ func TestNVRTCCompiles(t *testing.T) {
 	if !strings.Contains(string(plain.PTX), ", 42;") || !strings.Contains(plain.Warnings, src.Name+":3: warning") || plain.Version < 11020 {
 		t.Errorf("got %s, %q, %d", plain.PTX, plain.Warnings, plain.Version)
 	}
-	src.Code = []byte("\ufeff" + strings.ReplaceAll(fillSource, "\n", " // caf\xe9\r\n"))
-	if asOnWindows := Must(cu.Compile(src))(t); string(asOnWindows.PTX) != string(plain.PTX) {
-		t.Errorf("a file from Windows gave %s", asOnWindows.PTX)
+	for _, ending := range []string{"\r\n", "\r"} {
+		src.Code = []byte("\ufeff" + strings.ReplaceAll(fillSource, "\n", " // caf\xe9"+ending))
+		if ptx := Must(cu.Compile(src))(t).PTX; string(ptx) != string(plain.PTX) {
+			t.Errorf("lines that end in %q gave %s", ending, ptx)
+		}
 	}
 	src.Options = []string{"-DMORE=2", "-arch=compute_80"}
 	if ptx := Must(cu.Compile(src))(t).PTX; !strings.Contains(string(ptx), ".target sm_80") {

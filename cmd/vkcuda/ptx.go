@@ -80,7 +80,11 @@ func compileFile(path string, options []string, diagnostics io.Writer) ([]byte, 
 	if compiled.Warnings != "" {
 		_, _ = fmt.Fprintln(diagnostics, compiled.Warnings)
 	}
-	for name := range kernelarg.Entries(compiled.PTX) {
+	kernels := kernelarg.Entries(compiled.PTX)
+	if len(kernels) == 0 {
+		return nil, fmt.Errorf("%s has no __global__ function", path)
+	}
+	for name := range kernels {
 		if strings.HasPrefix(name, "_Z") {
 			_, _ = fmt.Fprintf(diagnostics, "%s: a kernel is called %s; declare it extern \"C\" to keep its own name\n", path, name)
 		}

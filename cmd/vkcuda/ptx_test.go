@@ -25,6 +25,7 @@ func TestNVRTCWritesPTXFiles(t *testing.T) {
 	}
 	Fails(t, Err(vkcuda(t, "ptx a.cu -I "+headers)), cu.ErrInvalid, "a.cu:2: error")
 	Fails(t, Err(vkcuda(t, "ptx b.cu -o b.cu")), nil, "overwrite")
+	Fails(t, Err(vkcuda(t, "ptx "+headers+"/more.h")), nil, "no __global__")
 	Fails(t, Err(vkcuda(t, "ptx *.cuda")), os.ErrNotExist, "*.cuda")
 	Fails(t, Err(vkcuda(t, "ptx *.cu -o c.ptx")), errUsage)
 	if string(Must(os.ReadFile("a.ptx"))(t)) != first {

@@ -11,8 +11,10 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"sync"
 	"testing"
 
+	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/intercept"
 	"github.com/vkcuda/vkcuda/internal/standin"
 )
@@ -44,10 +46,19 @@ func NeedNVRTC(tb testing.TB) {
 	}
 }
 
+// keepCUDAStarted saves each test from making the primary context anew. If it fails, so will the test.
+var keepCUDAStarted = sync.OnceFunc(func() {
+	if devices, _ := cu.Devices(); len(devices) > 0 {
+		_, _ = devices[0].Open()
+	}
+})
+
 // Use sets up the drivers. kernels adds twins for the stand-in to run.
 func Use(tb testing.TB, kernels ...map[string]standin.Kernel) {
 	tb.Helper()
-	if !Real() {
+	if Real() {
+		keepCUDAStarted()
+	} else {
 		Spy(tb, kernels...)
 	}
 }
@@ -56,6 +67,7 @@ func Use(tb testing.TB, kernels ...map[string]standin.Kernel) {
 func Spy(tb testing.TB, kernels ...map[string]standin.Kernel) *intercept.Spy {
 	tb.Helper()
 	if Real() {
+		keepCUDAStarted()
 		return intercept.Install(tb, nil)
 	}
 	gpu := []standin.GPU{standin.NVIDIA("Stand-in GPU", 1)}
