@@ -53,7 +53,7 @@ func Compile(src Source) (Compiled, error) {
 	}
 	resolve, err := nvrtcapi.Library.Load()
 	if err != nil {
-		return Compiled{}, errs.New(ErrNotSupported, "cu: compiling CUDA C needs NVRTC; install the CUDA toolkit or conda-forge's cuda-nvrtc, or set VKCUDA_NVRTC to the library (%s)", err.Error())
+		return Compiled{}, errs.New(ErrNotSupported, "cu: cannot load NVRTC: %s; it is in the CUDA toolkit and conda-forge's cuda-nvrtc, and VKCUDA_NVRTC, if set, must be its path", err.Error())
 	}
 	api := nvrtcapi.LoadCompiler(resolve)
 	options, err := withDefaults(api, name, src.Options)
@@ -73,9 +73,15 @@ func Compile(src Source) (Compiled, error) {
 	status := api.NvrtcCompileProgram(program, int32(len(options)), ffi.CStrings(options))
 	log, err := readText(program, api.NvrtcGetProgramLogSize, api.NvrtcGetProgramLog)
 	messages := placeInMessage.ReplaceAllString(strings.TrimSpace(string(log)), "$1:$2: ")
-	if status.Code == nvrtcapi.NVRTC_ERROR_COMPILATION || status.Code == nvrtcapi.NVRTC_ERROR_INVALID_OPTION {
+	if strings.Contains(messages, "cannot open source file") {
+		messages += "\nNVRTC has none of the C library's headers, and needs none of CUDA's runtime; give any other's folder with -I"
+	}
+	switch err := cmp.Or(checkNVRTC(status), err); {
+	case status.Code == nvrtcapi.NVRTC_ERROR_COMPILATION:
 		return Compiled{}, errs.Invalid("cu: %s does not compile:\n%s", name, messages)
-	} else if err := cmp.Or(checkNVRTC(status), err); err != nil {
+	case status.Code == nvrtcapi.NVRTC_ERROR_INVALID_OPTION:
+		return Compiled{}, errs.Invalid("cu: NVRTC refuses one of the options %q: %s", src.Options, messages)
+	case err != nil:
 		return Compiled{}, fmt.Errorf("%w\n%s", err, messages)
 	}
 	ptx, err := readText(program, api.NvrtcGetPTXSize, api.NvrtcGetPTX)

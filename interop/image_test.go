@@ -144,3 +144,24 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 	Fails(t, r.image(rgba(3, 2)).Upload(r.ctx, image.NewGray(image.Rect(0, 0, 2, 3))), interop.ErrInvalid, "2x3", "3x2")
 	Fails(t, Err(r.image(interop.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR32Sfloat}).Download(r.ctx)), interop.ErrNotSupported, "R32_SFLOAT")
 }
+
+func TestReadingInATurn(t *testing.T) {
+	r, desc := newRig(t), rgba(33, 9)
+	desc.Layout = vk.LayoutShaderReadOnly
+	ring, commands := r.ring(2, interop.InOrder, desc), r.recording(r.Vulkan())
+	host := func(size int) *vk.Buffer {
+		return Must(r.Vulkan().NewBuffer(vk.BufferDesc{Size: size, Memory: vk.MemoryHost}))(t)
+	}
+	OK(t, r.produce(ring, 0))
+	cmd, rows := commands.Handle(), host(4*33*9)
+	turn := Must(ring.BeginVulkan(r.ctx, cmd))(t)
+	Fails(t, turn.ReadInto(cmd, host(4), turn.Image(0), 0), interop.ErrInvalid, "1188 bytes")
+	Fails(t, turn.ReadInto(cmd, rows, turn.Image(0), 1), interop.ErrInvalid, "no level 1")
+	Fails(t, turn.ReadInto(cmd, rows, ring.Image(1, 0), 0), interop.ErrInvalid, "not in this turn")
+	OK(t, turn.ReadInto(cmd, rows, turn.Image(0), 0), turn.Release(cmd), commands.End())
+	OK(t, r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn), turn.Wait(r.ctx))
+	if !IsPattern(rows.Bytes(), 33, 9, 1) {
+		t.Errorf("it read % x", rows.Bytes()[:8])
+	}
+	Fails(t, turn.ReadInto(cmd, rows, turn.Image(0), 0), interop.ErrTurn)
+}

@@ -2,6 +2,7 @@ package interop
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/vk"
@@ -34,9 +35,43 @@ func (img *Image) Read(ctx context.Context, level int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transfer(ctx, img.whole, nil, size, img.eachPlane(level, func(cmd vk.CommandBufferHandle, from vk.ImageLevel, to vk.BufferOffset) error {
-		return img.dev.vulkan.CopyFromImage(cmd, to, from)
-	}))
+	return transfer(ctx, img.whole, nil, size, img.copyOut(img.dev.vulkan, level))
+}
+
+// ReadInto records a copy of a level of one of the turn's images to the start of a buffer of
+// vk.MemoryHost, outside any render pass. Once the turn has finished, the buffer has the bytes that
+// [Image.Read] would give.
+func (t VulkanTurn) ReadInto(cmd vk.CommandBufferHandle, dst *vk.Buffer, img *Image, level int) error {
+	if dst == nil || img == nil {
+		return errs.Invalid("interop: the buffer or the image is nil")
+	}
+	size, err := img.levelBytes(level)
+	switch {
+	case err != nil:
+		return err
+	case len(dst.Bytes()) < size:
+		return errs.Invalid("interop: level %d of %s has %d bytes, but the buffer has %d in host memory", level, img.name, size, len(dst.Bytes()))
+	case img.unreadable:
+		return img.errUnreadable()
+	}
+	return t.during(func() error {
+		if img.currentSlot() != t.slot {
+			return errs.Invalid("interop: %s is not in this turn", img.name)
+		}
+		change := func(from, to vk.Layout) error {
+			return t.via.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: img.Vulkan(), Format: img.whole.desc.Format, From: from, To: to}}})
+		}
+		if err := change(img.desc.Layout, vk.LayoutGeneral); err != nil {
+			return err
+		}
+		return errors.Join(img.copyOut(t.via, level)(cmd, vk.BufferOffset{Buffer: dst.Handle()}), change(vk.LayoutGeneral, img.desc.Layout))
+	})
+}
+
+func (img *Image) copyOut(via *vk.Device, level int) copier {
+	return img.eachPlane(level, func(cmd vk.CommandBufferHandle, from vk.ImageLevel, to vk.BufferOffset) error {
+		return via.CopyFromImage(cmd, to, from)
+	})
 }
 
 // Bytes returns the length of a level as Write and Read have it, or 0 if there is no such level.

@@ -16,7 +16,7 @@ func transfer(ctx context.Context, r Resource, upload []byte, readSize int, reco
 	d := r.shared().dev
 	switch shared := r.shared(); {
 	case readSize > 0 && shared.unreadable:
-		return nil, errs.Invalid("interop: %s cannot be read through Vulkan, as its Usage lacks TransferSrc", shared.name)
+		return nil, shared.errUnreadable()
 	case readSize == 0 && shared.unwritable:
 		return nil, errs.Invalid("interop: %s cannot be written through Vulkan, as its Usage lacks TransferDst", shared.name)
 	}
@@ -40,6 +40,10 @@ func transfer(ctx context.Context, r Resource, upload []byte, readSize int, reco
 		return nil, err
 	}
 	return read, nil
+}
+
+func (r *resource) errUnreadable() error {
+	return errs.Invalid("interop: %s cannot be read through Vulkan, as its Usage lacks TransferSrc", r.name)
 }
 
 // slotOf returns the resource's hand-over, or one made for the job.

@@ -127,7 +127,18 @@ func TestALossyStreamJoinedLate(t *testing.T) {
 			intact[start] = whole
 		}
 		exact := map[time.Duration]int{}
-		for i, s := range decodeAll(t, dev, desc, sent) {
+		feed := Must(video.NewFeed(dev, desc))(t)
+		played := Start(t, func() error {
+			for _, packet := range sent {
+				if err := feed.Decode(t.Context(), packet); err != nil {
+					t.Logf("%q at %v: %v", path, packet.Time, err) // a live stream goes on
+				}
+			}
+			return feed.End(t.Context())
+		})
+		stills := newViewer(t, dev).rest(feed)
+		OK(t, played(hang), feed.Close())
+		for i, s := range stills {
 			same := slices.ContainsFunc(right, func(r still) bool { return r.Time == s.Time%lapTime && bytes.Equal(r.data, s.data) })
 			if same {
 				exact[s.Time.Truncate(lapTime)]++

@@ -26,13 +26,11 @@ func ExampleFeed() {
 	ctx, dev, packets := context.Background(), must(interop.Open(interop.Options{})), must(demux.NewReader(os.Stdin))
 	defer dev.Close()
 	feed := must(video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: packets.Codec()}, Image: interop.ImageDesc{Format: vk.FormatR8G8B8A8Unorm}}))
-	played := make(chan error, 1)
-	go func() { played <- feed.Play(ctx, packets) }()
+	go func() { _ = feed.Play(ctx, packets) }() // BeginVulkan gets its error
 	commands := must(dev.Vulkan().NewCommandBuffer())
 	for cmd := commands.Handle(); commands.Begin() == nil; {
 		turn, err := feed.BeginVulkan(ctx, cmd)
 		if errors.Is(err, io.EOF) {
-			fmt.Println(<-played)
 			return
 		}
 		// Commands that use turn.Image(0).Vulkan() go here.

@@ -34,19 +34,21 @@ func (f *Feed) End(ctx context.Context) error {
 // A Source gives packets and then io.EOF, as a demux.Reader does.
 type Source interface{ Next() (Packet, error) }
 
-// Play decodes a source to its end or its first error, and ends the feed.
+// Play decodes a source to its end or its first error, and ends the feed. The consumer gets that error
+// too, after the frames before it.
 func (f *Feed) Play(ctx context.Context, from Source) error {
-	for {
-		packet, err := from.Next()
-		if errors.Is(err, io.EOF) {
-			return f.End(ctx)
-		} else if err == nil {
+	var err error
+	for err == nil {
+		var packet Packet
+		if packet, err = from.Next(); err == nil {
 			err = f.Decode(ctx, packet)
 		}
-		if err != nil {
-			return cmp.Or(err, f.End(ctx))
-		}
 	}
+	if flushed := f.Flush(ctx); errors.Is(err, io.EOF) {
+		err = flushed
+	}
+	f.end(cmp.Or(err, io.EOF))
+	return err
 }
 
 func (f *Feed) end(reason error) {
@@ -71,10 +73,14 @@ func (f *Feed) produce(ctx context.Context, decode func(context.Context, func(Fr
 		return err
 	}
 	err = decode(ctx, func(frame Frame) error { return f.write(ctx, frame) })
-	if errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault) {
+	if isFatal(err) {
 		f.end(err)
 	}
 	return err
+}
+
+func isFatal(err error) bool {
+	return errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault)
 }
 
 func (f *Feed) write(ctx context.Context, frame Frame) error {

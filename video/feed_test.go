@@ -122,6 +122,29 @@ func TestALiveFeedGivesTheLatestFrame(t *testing.T) {
 	Fails(t, Err(feed.BeginVulkan(ctx, v.cmd)), io.EOF)
 }
 
+// V7
+func TestAFailingSourceReachesTheConsumer(t *testing.T) {
+	dev, list := open(t), shots(64, 48, 0, 7)
+	feed, v := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly, Depth: len(list)}))(t), newViewer(t, dev)
+	Fails(t, feed.Play(t.Context(), new(failAfter(packetsOf(list)))), errors.ErrUnsupported)
+	for i := range list {
+		expect(t, []still{v.next(feed)}, list[i:i+1])
+	}
+	Fails(t, Err(feed.BeginVulkan(t.Context(), v.cmd)), errors.ErrUnsupported)
+	Fails(t, Err((&video.Group{Feeds: []*video.Feed{feed}}).BeginVulkan(t.Context(), v.cmd)), io.EOF)
+}
+
+// failAfter gives its packets and then an error.
+type failAfter []video.Packet
+
+func (f *failAfter) Next() (packet video.Packet, err error) {
+	if len(*f) == 0 {
+		return packet, errors.ErrUnsupported
+	}
+	packet, *f = (*f)[0], (*f)[1:]
+	return packet, nil
+}
+
 func TestClosingWakesBothSides(t *testing.T) {
 	for _, whole := range []bool{false, true} {
 		t.Run(fmt.Sprint("the device: ", whole), func(t *testing.T) {

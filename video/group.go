@@ -31,8 +31,8 @@ type Group struct {
 type Turns []Turn
 
 // BeginVulkan waits until every feed has a new frame or has ended, or one frame has waited for the
-// deadline. It then starts a turn on each feed that has one. When all the feeds have ended or been
-// closed, it returns io.EOF. The next call reuses the slice.
+// deadline. It then starts a turn on each feed that has one. When all the feeds have ended, failed or
+// been closed, it returns io.EOF. The next call reuses the slice.
 func (g *Group) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Turns, error) {
 	if slices.Contains(g.Feeds, nil) {
 		return nil, errs.Invalid("video: Group.Feeds has a nil feed")
@@ -74,7 +74,7 @@ func (g *Group) gather(ctx context.Context) error {
 				fresh, left = fresh+1, min(left, g.Deadline-time.Since(o.since))
 			case o.ended == nil:
 				awaited++
-			case !errors.Is(o.ended, io.EOF) && !errors.Is(o.ended, interop.ErrClosed):
+			case isFatal(o.ended):
 				return o.ended
 			}
 		}

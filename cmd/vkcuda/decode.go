@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +26,7 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 	if err != nil {
 		return err
 	} else if len(files) != 1 || to == "" {
-		return misused(flags)
+		return misused(flags, "decode needs one FILE and -o")
 	}
 	var dev *interop.Device
 	defer func() {
@@ -54,7 +53,7 @@ func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer
 	if err := checkDistinct(info, to); err != nil {
 		return err
 	}
-	packets, err := demux.NewReader(in)
+	packets, err := sniff(ctx, in)
 	if err != nil {
 		return fmt.Errorf("%s: %w", from, err)
 	}
@@ -83,18 +82,34 @@ func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer
 	return errors.Join(err, finish())
 }
 
+// sniff gives up when ctx ends, which a read of standard input does not.
+func sniff(ctx context.Context, in io.Reader) (*demux.Reader, error) {
+	var packets *demux.Reader
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		packets, err = demux.NewReader(in)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return packets, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 // decodeAll writes the frames before a damaged part of the file too.
 func decodeAll(ctx context.Context, packets *demux.Reader, feed *video.Feed, writer *frameWriter, diagnostics io.Writer) error {
-	decoded := make(chan error, 1)
-	go func() { decoded <- feed.Play(ctx, packets) }()
+	go func() { _ = feed.Play(ctx, packets) }() // the feed passes its error on
 	progress, start := newProgress(diagnostics), time.Now()
 	defer progress.end()
 	for {
 		switch err := writer.write(ctx, feed); {
 		case errors.Is(err, io.EOF) && writer.frames == 0:
-			return cmp.Or(<-decoded, errors.New("the stream has no picture that can be decoded"))
+			return errors.New("the stream has no picture that can be decoded")
 		case errors.Is(err, io.EOF):
-			return <-decoded
+			return nil
 		case err != nil:
 			return err
 		}

@@ -46,7 +46,8 @@ func parseFlags(flags *flag.FlagSet, args []string) error {
 	return err
 }
 
-func misused(flags *flag.FlagSet) error {
+func misused(flags *flag.FlagSet, how string) error {
+	_, _ = fmt.Fprintln(flags.Output(), how)
 	flags.Usage()
 	return errUsage
 }

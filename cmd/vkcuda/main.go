@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 )
 
 const usage = `usage: vkcuda COMMAND [FLAG...]
@@ -52,6 +53,9 @@ func run(ctx context.Context, args []string, out, diagnostics io.Writer) error {
 	case "decode":
 		return runDecode(ctx, args[1:], out, diagnostics)
 	case "help", "-h", "-help", "--help":
+		if len(args) > 1 && !strings.HasPrefix(args[1], "-") && args[1] != "help" {
+			return run(ctx, []string{args[1], "-h"}, out, out)
+		}
 		_, err := fmt.Fprintln(out, usage)
 		return err
 	case "":

@@ -31,13 +31,13 @@ func runPTX(args []string, out, diagnostics io.Writer) error {
 	option("D", "--define-macro=", "define a macro, as `NAME=VALUE`; may be repeated")
 	option("arch", "--gpu-architecture=", "compile for this `architecture` and later, such as compute_80 (default the oldest)")
 	option("option", "", "give NVRTC another `option`, such as --use_fast_math; may be repeated")
-	patterns, err := parseAll(flags, args)
+	patterns, err := parseAll(flags, partJoined(args))
 	if err != nil {
 		return err
 	}
 	files := expand(patterns)
 	if len(files) == 0 || len(files) > 1 && *to != "" {
-		return misused(flags)
+		return misused(flags, "ptx needs a FILE, and only one with -o")
 	}
 	for _, file := range files {
 		ptx, err := compileFile(file, options, diagnostics)
@@ -49,6 +49,17 @@ func runPTX(args []string, out, diagnostics io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// partJoined takes -DNAME and -IFOLDER as C compilers do.
+func partJoined(args []string) (parted []string) {
+	for i, arg := range args {
+		if joined := len(arg) > 2 && arg[2] != '=' && (arg[:2] == "-D" || arg[:2] == "-I"); joined && (i == 0 || args[i-1] != "-option") {
+			arg = arg[:2] + "=" + arg[2:]
+		}
+		parted = append(parted, arg)
+	}
+	return parted
 }
 
 // expand keeps a name that is a file's, or that matches none.

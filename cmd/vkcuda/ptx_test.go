@@ -15,7 +15,7 @@ func TestNVRTCWritesPTXFiles(t *testing.T) {
 	headers := filepath.Dir(writeFile(t, "more.h", []byte("#define MORE 2")))
 	t.Chdir(filepath.Dir(writeFile(t, "a.cu", []byte("#include \"more.h\"\nextern \"C\" __global__ void a(char *p) { *p = N + MORE; }"))))
 	OK(t, os.WriteFile("b.cu", []byte("__global__ void b() {}"), 0o666))
-	said := Must(vkcuda(t, "ptx -D N=40 *.cu -I "+headers))(t)
+	said := Must(vkcuda(t, "ptx -DN=40 *.cu -I"+headers))(t)
 	first := string(Must(os.ReadFile("a.ptx"))(t))
 	if !strings.Contains(first, ", 42;") || !strings.Contains(said, `b.cu: a kernel is called _Z1bv; declare it extern "C"`) {
 		t.Errorf("it said %q, and wrote %s", said, first)
@@ -24,6 +24,8 @@ func TestNVRTCWritesPTXFiles(t *testing.T) {
 		t.Errorf("it printed %s", ptx)
 	}
 	Fails(t, Err(vkcuda(t, "ptx a.cu -I "+headers)), cu.ErrInvalid, "a.cu:2: error")
+	Fails(t, Err(vkcuda(t, "ptx a.cu")), cu.ErrInvalid, "more.h", "-I")
+	Fails(t, Err(vkcuda(t, "ptx b.cu -arch 90")), cu.ErrInvalid, "refuses", "architecture=90")
 	Fails(t, Err(vkcuda(t, "ptx b.cu -o b.cu")), nil, "overwrite")
 	Fails(t, Err(vkcuda(t, "ptx "+headers+"/more.h")), nil, "no __global__")
 	Fails(t, Err(vkcuda(t, "ptx *.cuda")), os.ErrNotExist, "*.cuda")

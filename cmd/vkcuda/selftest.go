@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -24,22 +25,31 @@ func runSelftest(ctx context.Context, args []string, out, diagnostics io.Writer)
 	if err := parseFlags(newFlags(selftestUsage, diagnostics), args); err != nil {
 		return err
 	}
-	var results []selftest.Result
-	heading := runtime.GOOS + "/" + runtime.GOARCH
-	if dev, err := interop.Open(interop.Options{}); err != nil {
-		results = []selftest.Result{{Row: "device", Way: selftest.Ways[0], Name: "opening", Err: err}}
-	} else {
-		defer dev.Close()
-		progress, start, gpu := newProgress(diagnostics), time.Now(), dev.Vulkan().Physical()
-		results = selftest.Run(ctx, dev, func(done, all int) { progress.show("%d of %d", done, all) })
-		progress.end()
-		heading = fmt.Sprintf("%s, %s, CUDA %s, Vulkan %v, %s, %.0f s", gpu.Name, gpu.Driver, cudaVersion(dev.CUDA().Device().DriverVersion), gpu.APIVersion, heading, time.Since(start).Seconds())
+	dev, err := interop.Open(interop.Options{})
+	if err != nil {
+		_, err := fmt.Fprintf(out, "%s\n\nFAILED: %v\nvkcuda doctor says more.\n\n0 passed, 1 failed, 0 skipped\n", build(), err)
+		return cmp.Or(err, errReported)
 	}
+	defer dev.Close()
+	progress, start, gpu := newProgress(diagnostics), time.Now(), dev.Vulkan().Physical()
+	results := selftest.Run(ctx, dev, func(done, all int) { progress.show("%d of %d", done, all) })
+	progress.end()
+	heading := fmt.Sprintf("%s\n%s, %s, CUDA %s, Vulkan %v; %.0f s",
+		build(), gpu.Name, gpu.Driver, cudaVersion(dev.CUDA().Device().DriverVersion), gpu.APIVersion, time.Since(start).Seconds())
 	text, all := tabulate(results)
 	if _, err := fmt.Fprintf(out, "%s\n\n%s\n%d passed, %d failed, %d skipped\n", heading, text, all.passed, all.failed, all.skipped); err != nil || all.failed == 0 && all.passed > 0 {
 		return cmp.Or(err, ctx.Err())
 	}
 	return errReported
+}
+
+// build says which program this is, for a bug report.
+func build() string {
+	version := "unknown"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(info.Main.Version, version)
+	}
+	return fmt.Sprintf("vkcuda %s, %s, %s/%s", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 type tally struct{ passed, failed, skipped int }

@@ -24,9 +24,8 @@ type frameWriter struct {
 }
 
 func (w *frameWriter) write(ctx context.Context, feed *video.Feed) (err error) {
-	vulkan := w.dev.Vulkan()
 	if w.commands == nil {
-		if w.commands, err = vulkan.NewCommandBuffer(); err != nil {
+		if w.commands, err = w.dev.Vulkan().NewCommandBuffer(); err != nil {
 			return err
 		}
 	}
@@ -39,16 +38,10 @@ func (w *frameWriter) write(ctx context.Context, feed *video.Feed) (err error) {
 		return err
 	}
 	defer turn.Abandon()
-	desc := turn.Image(0).Desc()
-	lumaBytes := desc.Width * desc.Height * ((turn.Format.Bits + 7) / 8)
-	if err := w.fit(lumaBytes * 3 / 2); err != nil {
+	if err := w.fit(turn.Image(0).Bytes(0)); err != nil {
 		return err
 	}
-	for plane := range 2 {
-		level := vk.ImageLevel{Image: turn.Image(0).Vulkan(), Layout: desc.Layout, Format: desc.Format, Plane: plane, Width: desc.Width >> plane, Height: desc.Height >> plane}
-		err = cmp.Or(err, vulkan.CopyFromImage(cmd, vk.BufferOffset{Buffer: w.staging.Handle(), Offset: plane * lumaBytes}, level))
-	}
-	if err := cmp.Or(err, vulkan.Barrier(cmd, vk.Barrier{}), turn.Release(cmd), w.commands.End()); err != nil {
+	if err := cmp.Or(turn.ReadInto(cmd, w.staging, turn.Image(0), 0), turn.Release(cmd), w.commands.End()); err != nil {
 		return err
 	}
 	// The wait is not cancelled, so that the staging buffer is not freed in use.

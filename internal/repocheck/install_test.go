@@ -65,7 +65,8 @@ func TestAnotherModuleCanInstallIt(t *testing.T) {
 			if said := command(t, folder, env, "go", "run", "."); said != "queue HEVC true\n" {
 				t.Errorf("the program said %q", said)
 			}
-			if said := command(t, folder, env, "go", "run", module+"/cmd/vkcuda", "help"); !strings.Contains(said, "ptx") {
+			command(t, folder, env, "go", "mod", "edit", "-tool", module+"/cmd/vkcuda")
+			if said := command(t, folder, env, "go", "tool", "vkcuda", "help"); !strings.Contains(said, "ptx") {
 				t.Errorf("the command said %q", said)
 			}
 		})

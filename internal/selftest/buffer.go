@@ -41,7 +41,7 @@ func crossBuffer(ctx context.Context, dev *interop.Device, desc interop.BufferDe
 		return []error{err, err}
 	}
 	random := rand.NewChaCha8([32]byte{})
-	there, back, got := testData(random, desc.Size, false, false), testData(random, desc.Size, true, false), make([]byte, desc.Size)
+	there, back, got := testData(random, desc.Size, true, false), testData(random, desc.Size, true, false), make([]byte, desc.Size)
 	first := cmp.Or(buffer.Write(ctx, 0, there), onStream(ctx, handover, func(s *cu.Stream) error { return s.Read(ctx, got, buffer.Ptr()) }), compare(got, there))
 	written := onStream(ctx, handover, func(s *cu.Stream) error { return s.Write(ctx, buffer.Ptr(), back) })
 	got, err = buffer.Read(ctx, 0, desc.Size)

@@ -158,7 +158,7 @@ func (t *trial) cross(way string) error {
 	}
 	for i := range t.parts {
 		p := &t.parts[i]
-		p.data = testData(t.random, p.rowBytes*p.rows*p.Slices(p.level), way == toVulkan, p.Desc().Format == vk.FormatD32Sfloat)
+		p.data = testData(t.random, p.rowBytes*p.rows*p.Slices(p.level), way == toCUDA || way == toVulkan, p.Desc().Format == vk.FormatD32Sfloat)
 		if err := write(*p); err != nil {
 			return err
 		}

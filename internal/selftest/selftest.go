@@ -62,13 +62,13 @@ func Run(ctx context.Context, dev *interop.Device, progress func(done, all int))
 	return results
 }
 
-// testData returns noise or, if plain is set, long runs of one byte, which the GPU may compress. Any
-// four bytes are a depth from 0 to 1 if depth is set.
+// testData returns noise or, if plain is set, long runs of one byte, which the GPU may compress,
+// and then noise to show where each texel went. Any four bytes are a depth from 0 to 1 if depth is set.
 func testData(random *rand.ChaCha8, size int, plain, depth bool) []byte {
 	data := make([]byte, size)
 	_, _ = random.Read(data) // which never fails
 	for i := range data {
-		if plain {
+		if plain && i < size*3/4 {
 			data[i] = data[i&^0xfff]
 		}
 		if depth && i%4 == 3 {
