@@ -98,6 +98,27 @@ func TestLowLatencyAndSeeking(t *testing.T) {
 	}
 }
 
+const lapTime = time.Second
+
+// lose plays a clip in laps, joined late and with 2% of the packets lost. The times restart halfway.
+// It also says, by their start, which laps are whole.
+func lose(clip []video.Packet) (sent []video.Packet, intact map[time.Duration]bool) {
+	const laps = 40
+	random, intact := rand.New(rand.NewPCG(9, 9)), map[time.Duration]bool{}
+	for lap := range laps {
+		start := time.Duration((lap+laps/2)%laps) * lapTime
+		intact[start] = true
+		for i, packet := range clip {
+			if lap == 0 && i < 3 || random.IntN(50) == 0 || lap == 5 && i == 0 {
+				intact[start] = false
+			} else {
+				sent = append(sent, video.Packet{Data: packet.Data, Time: start + packet.Time})
+			}
+		}
+	}
+	return sent, intact
+}
+
 // V9
 func TestALossyStreamJoinedLate(t *testing.T) {
 	dev := open(t)
@@ -110,22 +131,8 @@ func TestALossyStreamJoinedLate(t *testing.T) {
 		if path != "" {
 			desc.Decoder.Codec, clip = readClip(t, path)
 		}
-		right, random := decodeAll(t, dev, desc, clip), rand.New(rand.NewPCG(9, 9))
-		// Each lap starts with a keyframe. The times restart halfway.
-		const laps, lapTime = 40, time.Second
-		var sent []video.Packet
-		intact := map[time.Duration]bool{}
-		for lap := range laps {
-			start, whole := time.Duration((lap+laps/2)%laps)*lapTime, true
-			for i, packet := range clip {
-				if lap == 0 && i < 3 || random.IntN(50) == 0 || lap == 5 && i == 0 {
-					whole = false
-				} else {
-					sent = append(sent, video.Packet{Data: packet.Data, Time: start + packet.Time})
-				}
-			}
-			intact[start] = whole
-		}
+		right := decodeAll(t, dev, desc, clip)
+		sent, intact := lose(clip)
 		exact := map[time.Duration]int{}
 		feed := Must(video.NewFeed(dev, desc))(t)
 		played := Start(t, func() error {
