@@ -2,7 +2,7 @@
 // It loads the driver on the first call to [Devices].
 //
 // Open a [Context] on a [Device], make everything else from the context, and queue work on a
-// [Stream].
+// [Stream]. [Compile] makes PTX of CUDA C, where NVRTC is installed.
 //
 // # Ownership
 //

@@ -39,7 +39,7 @@ func TestAWallPlaysAtTheFilesRate(t *testing.T) {
 	// Frame 32 is at 31/60 s, in picture 12 of 25 a second. The second clip has then begun again, and
 	// the third has changed its size.
 	s := start(t, "-headless -frames 32 -size 160x96"+videoFlag(t, testvideo.Stream(64, 48, 0, 20))+videoFlag(t, testvideo.Stream(64, 48, 50, 10))+
-		videoFlag(t, testvideo.Stream(96, 32, 0, 5), testvideo.Stream(64, 48, 70, 10)))
+		videoFlag(t, testvideo.Stream(96, 48, 0, 5), testvideo.Stream(64, 48, 70, 10)))
 	got, summary := s.end(t, s.loop(t.Context()))
 	want := wallOf(image.Pt(160, 96), map[image.Point]testvideo.Shot{
 		{8, 0}: testvideo.Shots(64, 48, 0, 20)[12], {88, 0}: testvideo.Shots(64, 48, 50, 10)[2], {8, 48}: testvideo.Shots(64, 48, 70, 10)[7],

@@ -44,9 +44,9 @@ func TestAFrameKnowsItsFormat(t *testing.T) {
 		shot testvideo.Shot
 		want video.Color
 	}{
-		{testvideo.Shot{Height: 16, Matrix: 1}, video.Color{}},
-		{testvideo.Shot{Height: 18, Matrix: 6, FullRange: true, ChromaLocation: 1}, video.Color{Matrix: video.BT601, FullRange: true, Chroma: video.ChromaCenter}},
-		{testvideo.Shot{Height: 18, Matrix: 9, ChromaLocation: 2}, video.Color{Matrix: video.BT2020, Chroma: video.ChromaTopLeft}},
+		{testvideo.Shot{Height: 48, Matrix: 1}, video.Color{}},
+		{testvideo.Shot{Height: 50, Matrix: 6, FullRange: true, ChromaLocation: 1}, video.Color{Matrix: video.BT601, FullRange: true, Chroma: video.ChromaCenter}},
+		{testvideo.Shot{Height: 50, Matrix: 9, ChromaLocation: 2}, video.Color{Matrix: video.BT2020, Chroma: video.ChromaTopLeft}},
 		{testvideo.Shot{Height: 576, Matrix: 2}, video.Color{Matrix: video.BT601}},
 		{testvideo.Shot{Height: 720, Matrix: 2}, video.Color{}},
 	} {
@@ -164,7 +164,7 @@ func TestALossyStreamJoinedLate(t *testing.T) {
 // V6
 func TestManyDecoders(t *testing.T) {
 	Spy(t)
-	dev, packet := openDevice(t), packetOf(shots(48, 16, 0, 1)[0])
+	dev, packet := openDevice(t), packetOf(shots(64, 48, 0, 1)[0])
 	for i := range 3000 {
 		var frames record
 		decoder := Must(video.NewDecoder(dev, h264))(t)
@@ -186,7 +186,7 @@ func TestWhatADecoderRefuses(t *testing.T) {
 	} else {
 		Fails(t, err, interop.ErrNotSupported, "cannot decode", "AV1")
 	}
-	decoder, good := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t), packetOf(shots(48, 16, 0, 1)[0])
+	decoder, good := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: video.H264, LowLatency: true}))(t), packetOf(shots(64, 48, 0, 1)[0])
 	Fails(t, decoder.Decode(t.Context(), video.Packet{}, frames.add), interop.ErrInvalid, "Packet.Data")
 	Fails(t, decoder.Decode(t.Context(), video.Packet{Data: make([]byte, video.MaxPacketBytes+1)}, frames.add), interop.ErrInvalid, "Packet.Data")
 	Fails(t, decoder.Decode(t.Context(), good, nil), interop.ErrInvalid, "nil")

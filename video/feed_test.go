@@ -20,7 +20,7 @@ import (
 // V4
 func TestStreamsOfDifferentSizesJoined(t *testing.T) {
 	dev := open(t)
-	list := slices.Concat(shots(64, 530, 0, 12), shots(64, 532, 12, 3), shots(176, 144, 15, 1), shots(50, 18, 16, 1), shots(64, 530, 17, 11))
+	list := slices.Concat(shots(64, 530, 0, 12), shots(64, 532, 12, 3), shots(176, 144, 15, 1), shots(50, 50, 16, 1), shots(64, 530, 17, 11))
 	for i := range list[17:] {
 		list[17+i].Left, list[17+i].Top = 6, 2
 	}
@@ -198,7 +198,7 @@ func TestEachCallOfAFeedFails(t *testing.T) {
 		if err != nil || Real() { // where each try would make an engine, which takes long
 			return feed, err
 		}
-		if err := feed.Decode(t.Context(), packetOf(shots(48, 16, 0, 1)[0])); err != nil {
+		if err := feed.Decode(t.Context(), packetOf(shots(64, 48, 0, 1)[0])); err != nil {
 			return nil, errors.Join(err, feed.Close())
 		}
 		return feed, nil

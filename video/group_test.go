@@ -27,10 +27,10 @@ func TestOneStreamStallsAndOneReconnects(t *testing.T) {
 	g, v := newGroup(t, dev, 16, interop.InOrder, 5*time.Millisecond), newViewer(t, dev)
 	want, got := make([][]testvideo.Shot, len(g.Feeds)), make([][]still, len(g.Feeds))
 	var played []func(time.Duration) error
-	want[stalling] = shots(48, 16, 0, 1)
+	want[stalling] = shots(64, 48, 0, 1)
 	OK(t, g.Feeds[stalling].Decode(t.Context(), packetOf(want[stalling][0])))
 	for i := range Pick(100, 20) {
-		want[reconnecting] = append(want[reconnecting], shots(48+2*i, 16+2*(i%7), 2*i, 2)...)
+		want[reconnecting] = append(want[reconnecting], shots(64+2*i, 48+2*(i%7), 2*i, 2)...)
 	}
 	played = append(played, Start(t, func() (err error) {
 		for feed, rest := g.Feeds[reconnecting], packetsOf(want[reconnecting]); len(rest) > 0 && err == nil; rest = rest[2:] {
@@ -40,7 +40,7 @@ func TestOneStreamStallsAndOneReconnects(t *testing.T) {
 	}))
 	left := len(want[stalling]) + len(want[reconnecting])
 	for i := reconnecting + 1; i < len(g.Feeds); i++ {
-		want[i] = shots(48, 16, 1000*i, Pick(600, 20))
+		want[i] = shots(64, 48, 1000*i, Pick(600, 20))
 		left, played = left+len(want[i]), append(played, play(t, g.Feeds[i], packetsOf(want[i])))
 	}
 	for left > 0 {
@@ -60,7 +60,7 @@ func TestOneStreamStallsAndOneReconnects(t *testing.T) {
 
 // V10
 func TestAGroupWaitsForAllOrItsDeadline(t *testing.T) {
-	dev, ctx, list := open(t), t.Context(), shots(48, 16, 0, 3)
+	dev, ctx, list := open(t), t.Context(), shots(64, 48, 0, 3)
 	for _, mode := range []interop.Mode{interop.InOrder, interop.Latest} {
 		g, v := newGroup(t, dev, 2, mode, time.Hour), newViewer(t, dev)
 		var turns video.Turns

@@ -66,9 +66,9 @@ func TestBenchNoticesWrongPixels(t *testing.T) {
 }
 
 func TestBenchVideo(t *testing.T) {
-	spy, clip := Spy(t), writeFile(t, "clip.h264", testvideo.Stream(48, 16, 0, 7))
+	spy, clip := Spy(t), writeFile(t, "clip.h264", testvideo.Stream(64, 48, 0, 7))
 	table := Must(vkcuda(t, briefly+" -video "+clip))(t)
-	if rows := regexp.MustCompile(`(?m)^ +48x16 +(decode|video)-[18] +[\d.]+ +\d+ +[\d.]+%$`).FindAllString(table, -1); len(rows) != 4 {
+	if rows := regexp.MustCompile(`(?m)^ +64x48 +(decode|video)-[18] +[\d.]+ +\d+ +[\d.]+%$`).FindAllString(table, -1); len(rows) != 4 {
 		t.Errorf("the table is\n%s", table)
 	}
 	// The kernels stop after those that make the frame to compare with.
