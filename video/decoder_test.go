@@ -80,6 +80,29 @@ func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
 	}
 }
 
+// A bare stream has a packet for each field, and a camcorder's MP4 one for both.
+func TestFieldsComeApartOrTogether(t *testing.T) {
+	Need(t)
+	dev := open(t)
+	_, apart := readClip(t, "testdata/interlaced-fields.h264")
+	var together []video.Packet
+	for i, units := range testvideo.Fields() {
+		together = append(together, video.Packet{Data: slices.Concat(units...), Time: time.Duration(i) * 40 * time.Millisecond})
+	}
+	want := decodeAll(t, dev, video.FeedDesc{Decoder: h264}, apart)
+	for _, prompt := range []bool{false, true} {
+		got := decodeAll(t, dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: prompt}}, together)
+		if len(got) != len(together) || len(want) != len(together) {
+			t.Fatalf("%d frames together and %d apart, want %d", len(got), len(want), len(together))
+		}
+		for i, packet := range together {
+			if same := bytes.Equal(got[i].data, want[i].data); !same || got[i].Time != packet.Time || want[i].Time != packet.Time {
+				t.Errorf("frame %d is at %v together and %v apart; the same samples: %t", i, got[i].Time, want[i].Time, same)
+			}
+		}
+	}
+}
+
 func TestLowLatencyAndSeeking(t *testing.T) {
 	dev, packets := open(t), packetsOf(shots(64, 48, 0, 22))
 	var prompt, sought record

@@ -31,7 +31,8 @@ const MaxPacketBytes = 64 << 20
 // A Packet is one compressed picture, in decoding order.
 type Packet struct {
 	// Data is an access unit with start codes for H.264 and HEVC, whose parameter sets come in the
-	// stream; a frame or superframe for VP9; and a temporal unit for AV1.
+	// stream; a frame or superframe for VP9; and a temporal unit for AV1. A frame's two fields can come
+	// together or apart.
 	Data []byte
 	// Time is when the picture is shown, counted from any origin.
 	Time time.Duration

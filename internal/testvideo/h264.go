@@ -5,12 +5,18 @@ import (
 	"math/bits"
 )
 
+const sliceP, sliceB, sliceI, noDeblocking = 5, 6, 7, 1
+
+// rawMacroblock is the type of an uncompressed macroblock, in each type of slice.
+var rawMacroblock = map[int]int{sliceI: 25, sliceP: 30, sliceB: 48}
+
 // Packet returns the shot as an access unit of uncompressed macroblocks. A keyframe has them all,
 // after its parameter sets; any other picture has the first, and skips the rest.
 func (s Shot) Packet() []byte {
 	var w writer
 	if s.Number == s.Key {
-		s.writeParameterSets(&w)
+		s.writeSequence(&w)
+		writePictureParameters(&w)
 	}
 	text, _ := json.Marshal(s) // numbers cannot fail
 	const userData = 5
@@ -23,7 +29,7 @@ func (s Shot) Packet() []byte {
 	return w.stream
 }
 
-func (s Shot) writeParameterSets(w *writer) {
+func (s Shot) writeSequence(w *writer) {
 	width, height := s.Coded()
 	w.put(8, 0x67, 66, 0xc0, 51) // baseline profile, level 5.1
 	w.golomb(0, 4, 2, 1)         // 8 bits of frame number, shown in decoding order, one reference
@@ -40,7 +46,9 @@ func (s Shot) writeParameterSets(w *writer) {
 	w.put(1, 0, 0, 0, 0, 1, 1)   // no timing, but restrictions:
 	w.golomb(0, 0, 10, 10, 0, 1) // no reordering
 	w.endUnit()
+}
 
+func writePictureParameters(w *writer) {
 	w.put(8, 0x68)
 	w.golomb(0, 0)
 	w.put(2, 0)
@@ -52,26 +60,25 @@ func (s Shot) writeParameterSets(w *writer) {
 }
 
 func (s Shot) writeSlice(w *writer) {
-	const allI, allP, rawInI, rawInP, noDeblocking = 7, 5, 25, 30, 1
 	width, height := s.Coded()
 	across, count := width/macroblock, width*height/macroblock/macroblock
 	if s.Number == s.Key {
 		w.put(8, 0x65)
-		w.golomb(0, allI, 0)
+		w.golomb(0, sliceI, 0)
 		w.put(8, 0)
 		w.golomb(s.Number % 0x10000)
 		w.put(2, 0)
 		w.golomb(0, noDeblocking)
 		for i := range count {
-			w.golomb(rawInI)
+			w.golomb(rawMacroblock[sliceI])
 			s.writeMacroblock(w, i%across, i/across)
 		}
 	} else {
 		w.put(8, 0x41)
-		w.golomb(0, allP, 0)
+		w.golomb(0, sliceP, 0)
 		w.put(8, (s.Number-s.Key)%256)
 		w.put(3, 0)
-		w.golomb(0, noDeblocking, 0, rawInP)
+		w.golomb(0, noDeblocking, 0, rawMacroblock[sliceP])
 		s.writeMacroblock(w, 0, 0)
 		w.golomb(count - 1)
 	}

@@ -69,7 +69,11 @@ func (f *annexB) next() (video.Packet, error) {
 	if rate := statedRate(f.units.codec, unit); rate >= 0.01 && rate <= 1000 {
 		f.step = time.Duration(float64(time.Second) / rate)
 	}
-	f.time += f.step
+	if f.units.field {
+		f.time += f.step / 2
+	} else {
+		f.time += f.step
+	}
 	return p, err
 }
 

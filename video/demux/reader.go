@@ -16,7 +16,7 @@
 // picture without a timestamp repeats the one before.
 //
 // Bare Annex B has no timestamps, so its packets count up in decoding order, at the rate in its
-// parameter sets or else at 25 a second. A field that is coded apart counts as a whole frame.
+// parameter sets or else at 25 a second. A field that is coded apart is a packet, of half that time.
 //
 // # Limits
 //

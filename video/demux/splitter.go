@@ -28,6 +28,7 @@ type splitter struct {
 	scanned int    // start codes before this have been handled
 	prefix  int    // where the prefixes after the last slice start, or 0
 	picture bool   // the current unit has a slice
+	field   bool   // the unit last returned is one field of an H.264 frame
 	storage []byte // the array under buf, from its start
 }
 
@@ -77,6 +78,7 @@ func (s *splitter) head(from, n int) []byte {
 // next returns an access unit, valid until the next call, and its offset in the stream.
 func (s *splitter) next() ([]byte, int64, error) {
 	for {
+		s.field = s.h264.first.picture.field // before the next picture takes its place
 		at := s.find(s.scanned, 2*video.MaxPacketBytes)
 		if at < 0 {
 			return s.last()

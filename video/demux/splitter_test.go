@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
+	"github.com/vkcuda/vkcuda/internal/testvideo"
 	"github.com/vkcuda/vkcuda/video"
 )
 
@@ -42,6 +44,21 @@ func TestSplitterBounds(t *testing.T) {
 					t.Errorf("%s, %s, %d-byte start codes: wrong bounds in %d packets", source, name, len(code), len(got))
 				}
 			}
+		}
+	}
+}
+
+func TestAFieldLastsHalfAFrame(t *testing.T) {
+	const frame = 40 * time.Millisecond
+	for _, lead := range []string{"", longStartCode + "\x09\xf0"} { // with delimiters too
+		var want []video.Packet
+		for i, units := range testvideo.Fields() {
+			for field, unit := range units {
+				want = append(want, video.Packet{Data: append([]byte(lead), unit...), Time: time.Duration(2*i+field) * frame / 2})
+			}
+		}
+		if got := mustRead(t, bytes.NewReader(joined(want))); !slices.EqualFunc(got, want, samePacket) {
+			t.Errorf("led by %q: %d packets of %d, the last at %v", lead, len(got), len(want), got[len(got)-1].Time)
 		}
 	}
 }
