@@ -22,11 +22,15 @@ func TestOddSizesAreExact(t *testing.T) {
 	r := newRig(t)
 	for _, format := range []vk.Format{vk.FormatR8Unorm, vk.FormatR8G8Unorm, vk.FormatR8G8B8A8Unorm} {
 		for _, width := range []int{1, 107, 214, 320} {
+			var descs []interop.ImageDesc
 			for height := 1; height <= 300; height++ {
 				// The stand-in gets only the heights at which a layout is likeliest to go wrong.
 				if Real() || height < 10 || height%64 < 2 || height == 300 {
-					r.crossBothWays(interop.ImageDesc{Width: width, Height: height, Format: format})
+					descs = append(descs, interop.ImageDesc{Width: width, Height: height, Format: format})
 				}
+			}
+			for batch := range slices.Chunk(descs, 10) {
+				r.crossBothWays(batch...)
 			}
 		}
 	}

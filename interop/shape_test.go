@@ -100,26 +100,31 @@ func (p part) writeInCUDA(r *rig, turn interop.CUDATurn, staging cu.DevicePtr, d
 // mapping knows of the compression, the plain data is garbled, and so is noise written over it.
 var rounds = []struct{ toCUDA, toVulkan bool }{{true, true}, {false, false}}
 
-// cross sends data through every level of an image, from each API to the other. All the levels
+// cross sends data through every level of the images, from each API to the other. All the levels
 // are written before any is read, so that an overlap shows.
-func (r *rig) cross(img *interop.Image) {
+func (r *rig) cross(images ...*interop.Image) {
 	r.t.Helper()
-	h, parts := r.handover(img), r.parts(img)
+	var resources []interop.Resource
+	var parts []part
+	for _, img := range images {
+		resources, parts = append(resources, img), append(parts, r.parts(img)...)
+	}
+	h := r.handover(resources...)
 	defer h.Close()
-	staging := Must(r.CUDA().NewMemory(parts[0].size()))(r.t)
+	largest := slices.MaxFunc(parts, func(a, b part) int { return a.size() - b.size() })
+	staging := Must(r.CUDA().NewMemory(largest.size()))(r.t)
 	defer staging.Close()
 	for round, plain := range rounds {
 		var there, back [][]byte
 		for i, p := range parts {
-			seed := 100*round + 2*i
-			there, back = append(there, texels(img.Desc().Format, seed, p.size(), plain.toCUDA)), append(back, texels(img.Desc().Format, seed+1, p.size(), plain.toVulkan))
+			seed, format := 2*(round*len(parts)+i), p.img.Desc().Format
+			there, back = append(there, texels(format, seed, p.size(), plain.toCUDA)), append(back, texels(format, seed+1, p.size(), plain.toVulkan))
 			OK(r.t, p.img.Write(r.ctx, p.level, there[i]))
 		}
-		var toCUDA, toVulkan []int
 		OK(r.t, r.onStream(h, func(s *cu.Stream) error {
 			for i, p := range parts {
 				if !bytes.Equal(p.readInCUDA(r, s), there[i]) {
-					toCUDA = append(toCUDA, i)
+					r.t.Errorf("%s, round %d: level %d is wrong in CUDA", name(p.img.Desc()), round, p.level)
 				}
 			}
 			return nil
@@ -131,20 +136,22 @@ func (r *rig) cross(img *interop.Image) {
 		}))
 		for i, p := range parts {
 			if !bytes.Equal(Must(p.img.Read(r.ctx, p.level))(r.t), back[i]) {
-				toVulkan = append(toVulkan, i)
+				r.t.Errorf("%s, round %d: level %d is wrong in Vulkan", name(p.img.Desc()), round, p.level)
 			}
-		}
-		if toCUDA != nil || toVulkan != nil {
-			r.t.Errorf("%s, round %d: wrong levels or planes: to CUDA %v, to Vulkan %v", name(img.Desc()), round, toCUDA, toVulkan)
 		}
 	}
 }
 
-func (r *rig) crossBothWays(desc interop.ImageDesc) {
+// crossBothWays is quicker for several images at once, as they share a hand-over.
+func (r *rig) crossBothWays(descs ...interop.ImageDesc) {
 	r.t.Helper()
-	img := r.image(desc)
-	defer img.Close()
-	r.cross(img)
+	var images []*interop.Image
+	for _, desc := range descs {
+		img := r.image(desc)
+		defer img.Close()
+		images = append(images, img)
+	}
+	r.cross(images...)
 }
 
 func name(d interop.ImageDesc) string {
