@@ -161,7 +161,7 @@ func (d *Decoder) Decode(ctx context.Context, packet Packet, deliver func(Frame)
 // Flush ends the stream and delivers the frames that are left. Another stream may follow.
 func (d *Decoder) Flush(ctx context.Context, deliver func(Frame) error) error {
 	return d.run(ctx, deliver, func() error {
-		if err := d.parse(nil); err != nil {
+		if err := d.send(nil, nvdecapi.CUVID_PKT_ENDOFSTREAM); err != nil {
 			return err
 		}
 		return errors.Join(d.deliverAllBut(0), d.closeParser())

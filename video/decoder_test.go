@@ -103,6 +103,23 @@ func TestFieldsComeApartOrTogether(t *testing.T) {
 	}
 }
 
+func TestAPacketOfSeveralPicturesLosesNone(t *testing.T) {
+	Need(t)
+	dev := open(t)
+	for _, path := range []string{"demux/testdata/h264.mp4", "testdata/hevc10.mp4"} {
+		codec, packets := readClip(t, path)
+		var all video.Packet
+		for _, packet := range packets {
+			all.Data = append(all.Data, packet.Data...)
+		}
+		desc := video.FeedDesc{Decoder: video.DecoderDesc{Codec: codec}}
+		got, want := decodeAll(t, dev, desc, []video.Packet{all}), decodeAll(t, dev, desc, packets)
+		if !slices.EqualFunc(got, want, func(a, b still) bool { return bytes.Equal(a.data, b.data) }) || len(got) != len(packets) {
+			t.Errorf("%s gave %d frames of %d, or wrong ones", path, len(got), len(packets))
+		}
+	}
+}
+
 func TestLowLatencyAndSeeking(t *testing.T) {
 	dev, packets := open(t), packetsOf(shots(64, 48, 0, 22))
 	var prompt, sought record

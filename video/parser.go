@@ -60,16 +60,24 @@ func (d *Decoder) openParser() error {
 	return nil
 }
 
-// parse takes one picture's data, or nil for the end of the stream.
+// parse takes a packet's data, and ends its last picture, which the parser would otherwise hold back
+// until it saw the next.
 func (d *Decoder) parse(data []byte) error {
+	if !d.desc.Codec.reorders() {
+		return d.send(data, nvdecapi.CUVID_PKT_ENDOFPICTURE)
+	}
+	// With H.264 and HEVC the flag drops all but a packet's first picture, and so a second field.
+	if err := d.send(data, 0); err != nil {
+		return err
+	}
+	return d.send(nil, nvdecapi.CUVID_PKT_ENDOFPICTURE)
+}
+
+func (d *Decoder) send(data []byte, flags uint64) error {
 	if err := d.openParser(); err != nil {
 		return err
 	}
-	// Without the flag, the parser would hold a picture back until it saw the next.
-	d.packet = nvdecapi.CUVIDSOURCEDATAPACKET{Flags: nvdecapi.CUVID_PKT_ENDOFPICTURE, Payload: ffi.First(data), Payload_size: uint64(len(data))}
-	if data == nil {
-		d.packet.Flags = nvdecapi.CUVID_PKT_ENDOFSTREAM
-	}
+	d.packet = nvdecapi.CUVIDSOURCEDATAPACKET{Flags: flags, Payload: ffi.First(data), Payload_size: uint64(len(data))}
 	status := d.api.CuvidParseVideoData(d.parser, &d.packet)
 	d.packet.Payload = nil
 	return cmp.Or(d.call.failure, check(status))
