@@ -49,11 +49,12 @@ func TestAFrameKnowsItsFormat(t *testing.T) {
 		{testvideo.Shot{Height: 50, Matrix: 9, ChromaLocation: 2}, video.Color{Matrix: video.BT2020, Chroma: video.ChromaTopLeft}},
 		{testvideo.Shot{Height: 576, Matrix: 2}, video.Color{Matrix: video.BT601}},
 		{testvideo.Shot{Height: 720, Matrix: 2}, video.Color{}},
+		{testvideo.Shot{Width: 1280, Height: 536, Matrix: 2}, video.Color{}},
 	} {
 		var frames record
-		c.shot.Width, c.shot.Number, c.shot.Key = 50, i, i
+		c.shot.Width, c.shot.Number, c.shot.Key = max(c.shot.Width, 50), i, i
 		frames.decode(t, decoder, []video.Packet{packetOf(c.shot)})
-		if OK(t, decoder.Flush(t.Context(), frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: 50, Height: c.shot.Height, Bits: 8, Color: c.want}) {
+		if OK(t, decoder.Flush(t.Context(), frames.add)); len(frames) != 1 || frames[0].Format != (video.Format{Width: c.shot.Width, Height: c.shot.Height, Bits: 8, Color: c.want}) {
 			t.Errorf("%+v gave %+v", c.shot, frames)
 		}
 	}

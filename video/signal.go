@@ -52,13 +52,13 @@ type view struct {
 
 // view guesses the matrix from the size, as players do, if the stream does not name a known one.
 func (s *signal) view(coded codedFormat) (view, error) {
-	const tallestSD = 576
+	const tallestSD, narrowestHD = 576, 1280
 	v := view{coded, s.left, s.top, Format{s.right - s.left, s.bottom - s.top, coded.bits, Color{FullRange: s.fullRange}}}
 	if min(v.left, v.top) < 0 || min(v.Width, v.Height) < 1 || s.right > coded.width || s.bottom > coded.height {
 		return view{}, errs.Invalid("video: the stream shows %dx%d at %d,%d of a %dx%d picture", v.Width, v.Height, v.left, v.top, coded.width, coded.height)
 	}
 	matrix, named := matrices[s.matrix]
-	if !named && v.Height <= tallestSD {
+	if !named && v.Height <= tallestSD && v.Width < narrowestHD {
 		matrix = BT601
 	}
 	v.Color.Matrix, v.Color.Chroma = matrix, ChromaPosition(s.chroma%uint32(len(chromaOffsets)))
