@@ -1,6 +1,8 @@
 package main
 
 import (
+	"sync"
+
 	"github.com/vulkan-go/vulkan"
 
 	"github.com/vkcuda/vkcuda/interop/vulkango"
@@ -54,6 +56,8 @@ type device struct {
 	handle   vulkan.Device
 	physical vulkan.PhysicalDevice
 	queue    vulkan.Queue
+	// queueLock is held to use the queue, as a video feed submits to it from its own goroutine.
+	queueLock sync.Locker
 }
 
 // deviceNeeds says what to enable.
@@ -93,10 +97,15 @@ func (i *instance) newDevice(s *scope, physical vk.PhysicalDevice, needs deviceN
 			Device: vulkango.DeviceHandle(handle), Queue: vulkango.QueueHandle(queue),
 		}
 	}
-	return &device{own(s, vk.BorrowDevice, host), handle, gpu, queue}, s.err
+	host.QueueLock = new(sync.Mutex)
+	return &device{own(s, vk.BorrowDevice, host), handle, gpu, queue, host.QueueLock}, s.err
 }
 
-func (d *device) waitIdle() error { return check("vkDeviceWaitIdle", vulkan.DeviceWaitIdle(d.handle)) }
+func (d *device) waitIdle() error {
+	d.queueLock.Lock()
+	defer d.queueLock.Unlock()
+	return check("vkDeviceWaitIdle", vulkan.DeviceWaitIdle(d.handle))
+}
 
 func (d *device) newView(s *scope, image vk.ImageHandle, format vk.Format, levels int) vulkan.ImageView {
 	return create(s, d, &vulkan.ImageViewCreateInfo{

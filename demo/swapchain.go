@@ -132,6 +132,8 @@ func (c *swapchain) present(drawn target) error {
 		SwapchainCount: 1, PSwapchains: []vulkan.Swapchain{c.handle}, PImageIndices: []uint32{uint32(drawn.index)},
 	}
 	defer info.Free()
+	c.dev.queueLock.Lock()
+	defer c.dev.queueLock.Unlock()
 	return checkPresentation("vkQueuePresentKHR", vulkan.QueuePresent(c.dev.queue, &info))
 }
 

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-gl/glfw/v3.3/glfw"
 
@@ -47,6 +49,23 @@ func TestAWallPlaysAtTheFilesRate(t *testing.T) {
 	if share := agreement(got, want); share < 1 || summary != "backend=cuda route=stream frames=32 copies=0" {
 		t.Errorf("%.1f%% of pixels agree, and the last line is %q", 100*share, summary)
 	}
+}
+
+// A feed submits whenever it makes a ring, under the lock that the library was given.
+func TestWaitingForIdleTakesTheLibrarysQueueLock(t *testing.T) {
+	Use(t)
+	s := start(t, "-headless -frames 1 -size 64x48"+videoFlag(t, testvideo.Stream(64, 48, 0, 10)))
+	var released atomic.Bool
+	lock := s.renderer.Host().QueueLock
+	lock.Lock()
+	time.AfterFunc(100*time.Millisecond, func() {
+		released.Store(true)
+		lock.Unlock()
+	})
+	if OK(t, s.renderer.waitIdle()); !released.Load() {
+		t.Error("it used the queue while another held the lock")
+	}
+	s.end(t, s.loop(t.Context()))
 }
 
 func TestKeyTogglesTheEffect(t *testing.T) {

@@ -31,7 +31,10 @@ type FeedDesc struct {
 // its frames in Vulkan turns. Close may be called from any.
 //
 // When the stream needs other images, it makes a new ring. The old one lasts until the consumer has
-// moved on, and it keeps no more than two. Closing the device closes the feed.
+// moved on, and it keeps no more than two. Making one submits to the device's queue from the packets'
+// goroutine, so hold vk.Host.QueueLock when you submit, present or wait for idle yourself.
+//
+// Closing the device closes the feed.
 type Feed struct {
 	dev       *interop.Device
 	desc      FeedDesc
