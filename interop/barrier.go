@@ -3,6 +3,7 @@ package interop
 import (
 	"slices"
 
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -19,9 +20,9 @@ func inVulkanTurns(img *Image) vk.Layout { return img.desc.Layout }
 func narrow(resources []Resource) bool {
 	return !slices.ContainsFunc(resources, func(r Resource) bool {
 		if img, ok := r.(*Image); ok {
-			return img.desc.Usage&^knownImageUsage != 0
+			return img.desc.Usage&^inner.KnownImageUsage != 0
 		}
-		return r.(*Buffer).desc.Usage&(vk.BufferUsageIndirect|^knownBufferUsage) != 0
+		return r.(*Buffer).desc.Usage&^(inner.KnownBufferUsage&^vk.BufferUsageIndirect) != 0
 	})
 }
 
@@ -31,8 +32,9 @@ func barriersFor(resources []Resource, ownership vk.Ownership, from, to layoutOf
 
 // set reuses the memory that the barriers have.
 func (all *barriers) set(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
+	isNarrow := narrow(resources)
 	for i, old := range all {
-		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Narrow: narrow(resources), Buffers: old.Buffers[:0], Images: old.Images[:0]}
+		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Narrow: isNarrow, Buffers: old.Buffers[:0], Images: old.Images[:0]}
 	}
 	for _, r := range resources {
 		barrier := &all[0]

@@ -64,16 +64,10 @@ func unlessOwn(ctx context.Context, own bool) context.Context {
 	return ctx
 }
 
-// An engine's own resources may have usages that package vk has no name for.
-const (
-	knownBufferUsage = vk.BufferUsageIndirect<<1 - 1 | vk.BufferUsageAddress
-	knownImageUsage  = vk.ImageUsageDepthAttachment<<1 - 1 | vk.ImageUsageInputAttachment
-)
-
 func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resource)) (*Buffer, error) {
 	own, checked := src.Buffer != 0, desc
 	if own {
-		checked.Usage &= knownBufferUsage &^ vk.BufferUsageAddress
+		checked.Usage &= inner.KnownBufferUsage &^ vk.BufferUsageAddress
 	}
 	if err := cmp.Or(d.CheckBuffer(checked), blame(desc.name(), d.checkPlace("BufferSource.Memory", src.Memory))); err != nil {
 		return nil, err
@@ -116,7 +110,7 @@ func (d *Device) importImage(desc ImageDesc, src ImageSource, keep func(Resource
 	desc = desc.withDefaults()
 	own, checked := src.Image != 0, desc
 	if own {
-		checked.Usage &= knownImageUsage
+		checked.Usage &= inner.KnownImageUsage
 	}
 	if err := cmp.Or(d.CheckImage(checked), blame(desc.name(), d.checkImageSource(desc, src))); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/errs"
 	"github.com/vkcuda/vkcuda/internal/fd"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/wire"
 )
 
@@ -105,12 +106,12 @@ func (out *outgoing) resource(member Resource) (r wire.Resource) {
 	r.Block, r.Offset = slices.Index(out.blocks, at.Block), at.Offset
 	switch member := member.(type) {
 	case *Buffer:
-		r.Label, r.Buffer = member.desc.Label, &wire.Buffer{Size: member.desc.Size, Usage: uint32(member.desc.Usage & knownBufferUsage)}
+		r.Label, r.Buffer = member.desc.Label, &wire.Buffer{Size: member.desc.Size, Usage: uint32(member.desc.Usage & inner.KnownBufferUsage)}
 	case *Image:
 		desc := member.desc
 		r.Label, r.Image = desc.Label, &wire.Image{
 			Shape: wire.Shapes[desc.Shape], Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
-			Format: uint32(desc.Format), Usage: uint32(desc.Usage & knownImageUsage), Layout: uint32(desc.Layout), Linear: desc.Linear, Mutable: desc.Mutable,
+			Format: uint32(desc.Format), Usage: uint32(desc.Usage & inner.KnownImageUsage), Layout: uint32(desc.Layout), Linear: desc.Linear, Mutable: desc.Mutable,
 		}
 		for _, plane := range member.planes {
 			r.Image.Planes = append(r.Image.Planes, wire.Plane{Offset: plane.part.Offset, Pitch: plane.part.Pitch})

@@ -28,8 +28,7 @@ const (
 	// BufferUsageAddress gives it a device address, which a kernel on the queue route needs.
 	BufferUsageAddress BufferUsage = vkapi.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
 
-	bufferUsageCopy  = BufferUsageTransferSrc | BufferUsageTransferDst
-	bufferUsageKnown = BufferUsageIndirect<<1 - 1 | BufferUsageAddress
+	bufferUsageCopy = BufferUsageTransferSrc | BufferUsageTransferDst
 )
 
 // BufferDesc describes a buffer.
@@ -49,7 +48,7 @@ type Buffer struct {
 
 // CheckBuffer returns the reason why [Device.NewBuffer] would refuse desc, or nil.
 func (d *Device) CheckBuffer(desc BufferDesc) error {
-	if unknown := desc.Usage &^ bufferUsageKnown; unknown != 0 {
+	if unknown := desc.Usage &^ inner.KnownBufferUsage; unknown != 0 {
 		return errs.New(ErrNotSupported, "vk: BufferDesc.Usage has the bits %#x, which are none of the BufferUsage constants", uint32(unknown))
 	}
 	if desc.Usage&BufferUsageAddress != 0 && !d.host.BufferAddresses {

@@ -142,7 +142,7 @@ func (i *Instance) wrapDevice(host Host, physical PhysicalDevice) *Device {
 	if host.QueueLock == nil {
 		host.QueueLock = new(sync.Mutex)
 	}
-	resolve := vkapi.Resolver(vkapi.Resolver(i.getProcAddr, i.handle)("vkGetDeviceProcAddr"), uintptr(host.Device))
+	resolve := vkapi.DeviceResolver(i.getProcAddr, i.handle, uintptr(host.Device))
 	d := &Device{
 		host: host, physical: physical, handle: uintptr(host.Device), instanceAPI: i.api,
 		api: vkapi.LoadDevice(resolve), timelineAPI: vkapi.LoadTimeline(resolve), exportAPI: vkapi.LoadExport(resolve),

@@ -22,7 +22,7 @@ func (d *Device) NewImage(desc ImageDesc) (*Image, error) { return d.newImage(de
 
 // borrowImage wraps an image that the caller owns and keeps alive, and that is not disjoint.
 func (d *Device) borrowImage(handle ImageHandle, desc ImageDesc) (*Image, error) {
-	desc.Usage &= imageUsageKnown
+	desc.Usage &= inner.KnownImageUsage
 	if err := d.CheckImage(desc); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/inner"
 	"github.com/vkcuda/vkcuda/internal/vkapi"
 )
 
@@ -24,8 +25,7 @@ const (
 	ImageUsageDepthAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
 	ImageUsageInputAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT
 
-	imageUsageCopy  = ImageUsageTransferSrc | ImageUsageTransferDst
-	imageUsageKnown = ImageUsageDepthAttachment<<1 - 1 | ImageUsageInputAttachment
+	imageUsageCopy = ImageUsageTransferSrc | ImageUsageTransferDst
 )
 
 // Layout is a VkImageLayout.
@@ -139,7 +139,7 @@ func (desc ImageDesc) createInfo() vkapi.VkImageCreateInfo {
 // CheckImage returns the reason why [Device.NewImage] would refuse desc, or nil.
 func (d *Device) CheckImage(desc ImageDesc) error {
 	desc = desc.withDefaults()
-	if unknown := desc.Usage &^ imageUsageKnown; unknown != 0 {
+	if unknown := desc.Usage &^ inner.KnownImageUsage; unknown != 0 {
 		return errs.New(ErrNotSupported, "vk: ImageDesc.Usage has the bits %#x, which are none of the ImageUsage constants", uint32(unknown))
 	}
 	if _, known := vkapi.FormatNames[int32(desc.Format)]; !known || desc.Format == 0 {

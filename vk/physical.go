@@ -97,8 +97,9 @@ func (i *Instance) describe(handle uintptr) (PhysicalDevice, error) {
 		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
 	}
 	const graphics, compute = vkapi.VK_QUEUE_GRAPHICS_BIT, vkapi.VK_QUEUE_COMPUTE_BIT
+	families := i.queueFamilies(handle)
 	first := func(want uint32) int {
-		return slices.IndexFunc(i.queueFamilies(handle), func(f vkapi.VkQueueFamilyProperties) bool { return f.QueueFlags&(graphics|compute) == want })
+		return slices.IndexFunc(families, func(f vkapi.VkQueueFamilyProperties) bool { return f.QueueFlags&(graphics|compute) == want })
 	}
 	if device.QueueFamily, device.ComputeFamily = first(graphics|compute), first(compute); device.QueueFamily < 0 {
 		device.QueueFamily = device.ComputeFamily

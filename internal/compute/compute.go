@@ -24,7 +24,7 @@ type Scope struct {
 
 // Resolver looks up a device's functions.
 func Resolver(host vk.Host) ffi.Resolver {
-	return vkapi.Resolver(vkapi.Resolver(host.GetInstanceProcAddr, uintptr(host.Instance))("vkGetDeviceProcAddr"), uintptr(host.Device))
+	return vkapi.DeviceResolver(host.GetInstanceProcAddr, uintptr(host.Instance), uintptr(host.Device))
 }
 
 // NewScope starts a scope on a device.

@@ -3,10 +3,18 @@
 // interop asserts the methods that it expects.
 package inner
 
+import "github.com/vkcuda/vkcuda/internal/vkapi"
+
 // Those values.
 var (
 	CUDA   any
 	Vulkan any
+)
+
+// The usages that package vk has names for. An engine's own resources may have others.
+const (
+	KnownBufferUsage = vkapi.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT<<1 - 1 | vkapi.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+	KnownImageUsage  = vkapi.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT<<1 - 1 | vkapi.VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT
 )
 
 // Requirements say what a buffer or an image needs of its memory.

@@ -30,7 +30,7 @@ func Open(host vk.Host) (*Device, error) {
 		return nil, err
 	}
 	instance := vkapi.Resolver(host.GetInstanceProcAddr, uintptr(host.Instance))
-	resolve := vkapi.Resolver(instance("vkGetDeviceProcAddr"), uintptr(host.Device))
+	resolve := vkapi.DeviceResolver(host.GetInstanceProcAddr, uintptr(host.Instance), uintptr(host.Device))
 	// These return no result, so a missing one would be a crash.
 	for _, name := range []string{"vkCmdCuLaunchKernelNVX", "vkGetImageViewHandleNVX", "vkGetBufferDeviceAddress"} {
 		if resolve(name) == 0 {

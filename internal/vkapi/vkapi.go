@@ -33,3 +33,8 @@ func Resolver(getProcAddr, handle uintptr) ffi.Resolver {
 		return (&Loader{getProcAddr}).VkGetInstanceProcAddr(handle, ffi.CString(name))
 	}
 }
+
+// DeviceResolver looks up the functions of one of an instance's devices.
+func DeviceResolver(getInstanceProcAddr, instance, device uintptr) ffi.Resolver {
+	return Resolver(Resolver(getInstanceProcAddr, instance)("vkGetDeviceProcAddr"), device)
+}

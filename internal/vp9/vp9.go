@@ -2,7 +2,7 @@
 // misreads a frame that shows an earlier one again, and does not report colour.
 package vp9
 
-import "github.com/bluenviron/mediacommon/v2/pkg/bits"
+import "github.com/vkcuda/vkcuda/internal/bitread"
 
 // Split appends the frames of a packet, which may be a superframe. It stops at one that overruns.
 func Split(frames [][]byte, packet []byte) [][]byte {
@@ -41,66 +41,52 @@ type Header struct {
 	FullRange  bool
 }
 
-type reader struct {
-	data  []byte
-	at    int
-	short bool
-}
-
-func (r *reader) bits(count int) int {
-	value, err := bits.ReadBits(r.data, &r.at, count)
-	r.short = r.short || err != nil
-	return int(value)
-}
-
-func (r *reader) flag() bool { return r.bits(1) != 0 }
-
 // ReadHeader reports false for what is no frame.
 func ReadHeader(frame []byte) (h Header, ok bool) {
 	const marker, syncCode = 2, 0x498342
-	r := &reader{data: frame}
-	if r.bits(2) != marker {
+	r := &bitread.Reader{Data: frame}
+	if r.Bits(2) != marker {
 		return h, false
 	}
-	profile := r.bits(1) | r.bits(1)<<1
+	profile := r.Bits(1) | r.Bits(1)<<1
 	if profile == 3 {
-		r.flag()
+		r.Flag()
 	}
-	if h.Repeats = r.flag(); h.Repeats {
-		h.Slot = r.bits(3)
-		return h, !r.short
+	if h.Repeats = r.Flag(); h.Repeats {
+		h.Slot = int(r.Bits(3))
+		return h, !r.Short
 	}
-	h.Key = !r.flag()
-	shown, resilient := r.flag(), r.flag()
+	h.Key = !r.Flag()
+	shown, resilient := r.Flag(), r.Flag()
 	if h.Key {
-		synced := r.bits(24) == syncCode
-		h.ColorSpace, h.FullRange = r.color(profile)
+		synced := r.Bits(24) == syncCode
+		h.ColorSpace, h.FullRange = readColor(r, profile)
 		h.Refreshed = 0xff
-		return h, synced && !r.short
+		return h, synced && !r.Short
 	}
-	intraOnly := !shown && r.flag()
+	intraOnly := !shown && r.Flag()
 	if !resilient {
-		r.bits(2)
+		r.Bits(2)
 	}
 	if intraOnly {
-		if r.bits(24); profile > 0 {
-			r.color(profile)
+		if r.Bits(24); profile > 0 {
+			readColor(r, profile)
 		}
 	}
-	h.Refreshed = byte(r.bits(Slots))
-	return h, !r.short
+	h.Refreshed = byte(r.Bits(Slots))
+	return h, !r.Short
 }
 
-func (r *reader) color(profile int) (space int, fullRange bool) {
+func readColor(r *bitread.Reader, profile uint32) (space int, fullRange bool) {
 	const rgb = 7
 	if profile >= 2 {
-		r.flag() // 10 or 12 bits
+		r.Flag() // 10 or 12 bits
 	}
-	space = r.bits(3)
-	fullRange = space == rgb || r.flag()
+	space = int(r.Bits(3))
+	fullRange = space == rgb || r.Flag()
 	if profile%2 == 1 {
-		if r.flag(); space != rgb {
-			r.bits(2)
+		if r.Flag(); space != rgb {
+			r.Bits(2)
 		}
 	}
 	return space, fullRange

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/video"
 )
 
 func invalid(format string, args ...any) error { return errs.Invalid("demux: "+format, args...) }
@@ -22,6 +23,10 @@ func tooLarge(what string, limit int) error {
 
 func otherCodec(name string) error {
 	return unsupported("the video codec %.40q is not supported in this format", name)
+}
+
+func codecChange(from, to video.Codec) error {
+	return unsupported("the codec changes from %v to %v", from, to)
 }
 
 func noVideo(container string) error { return invalid("the %s input has no video track", container) }

@@ -1,10 +1,11 @@
 package demux
 
 import (
-	mathbits "math/bits"
+	"math/bits"
 
-	"github.com/bluenviron/mediacommon/v2/pkg/bits"
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
+
+	"github.com/vkcuda/vkcuda/internal/bitread"
 )
 
 // h264Pictures finds where pictures start. Slices may come in any order, so the one at
@@ -41,38 +42,38 @@ func (h *h264Pictures) learn(nal []byte) {
 		}
 		return
 	}
-	r := newBitReader(nal)
-	id := r.golomb()
-	pps := &h264PPS{sps: r.golomb()}
-	r.flag()
-	pps.bottomOrder = r.flag()
+	r := payloadOf(nal)
+	id := r.Golomb()
+	pps := &h264PPS{sps: r.Golomb()}
+	r.Flag()
+	pps.bottomOrder = r.Flag()
 	skipSliceGroups(r)
-	r.skipGolombs(2) // reference counts
-	r.bits(3)        // weighted prediction
-	r.skipGolombs(3) // quantizers
-	r.bits(2)        // deblocking, constrained intra prediction
-	pps.redundant = r.flag()
-	if !r.short && id < uint32(len(h.pps)) && pps.sps < uint32(len(h.sps)) {
+	r.SkipGolombs(2) // reference counts
+	r.Bits(3)        // weighted prediction
+	r.SkipGolombs(3) // quantizers
+	r.Bits(2)        // deblocking, constrained intra prediction
+	pps.redundant = r.Flag()
+	if !r.Short && id < uint32(len(h.pps)) && pps.sps < uint32(len(h.sps)) {
 		h.pps[id] = pps
 	}
 }
 
-func skipSliceGroups(r *bitReader) {
-	lastGroup := r.golomb()
+func skipSliceGroups(r *bitread.Reader) {
+	lastGroup := r.Golomb()
 	if lastGroup == 0 {
 		return
 	}
-	switch r.golomb() {
+	switch r.Golomb() {
 	case 0:
-		r.skipGolombs(lastGroup + 1)
+		r.SkipGolombs(lastGroup + 1)
 	case 2:
-		r.skipGolombs(2 * lastGroup)
+		r.SkipGolombs(2 * lastGroup)
 	case 3, 4, 5:
-		r.flag()
-		r.golomb()
+		r.Flag()
+		r.Golomb()
 	case 6:
-		for units := r.golomb() + 1; units > 0 && !r.short; units-- {
-			r.bits(uint32(mathbits.Len32(lastGroup)))
+		for units := r.Golomb() + 1; units > 0 && !r.Short; units-- {
+			r.Bits(uint32(bits.Len32(lastGroup)))
 		}
 	}
 }
@@ -95,10 +96,10 @@ func (h *h264Pictures) starts(nal []byte) bool {
 }
 
 func (h *h264Pictures) parseSlice(nal []byte) (s h264Slice) {
-	r, p := newBitReader(nal), &s.picture
-	s.macroblock = r.golomb()
-	r.golomb() // slice type
-	p.pps = r.golomb()
+	r, p := payloadOf(nal), &s.picture
+	s.macroblock = r.Golomb()
+	r.Golomb() // slice type
+	p.pps = r.Golomb()
 	if p.pps >= uint32(len(h.pps)) || h.pps[p.pps] == nil || h.sps[h.pps[p.pps].sps] == nil {
 		return s
 	}
@@ -106,60 +107,28 @@ func (h *h264Pictures) parseSlice(nal []byte) (s h264Slice) {
 	sps := h.sps[pps.sps]
 	p.reference, p.idr = nal[0]&0x60 != 0, h264.NALUType(nal[0]&31) == h264.NALUTypeIDR
 	if sps.SeparateColourPlaneFlag {
-		s.plane = r.bits(2)
+		s.plane = r.Bits(2)
 	}
-	p.frame = r.bits(sps.Log2MaxFrameNumMinus4 + 4)
-	p.field = !sps.FrameMbsOnlyFlag && r.flag()
-	p.bottom = p.field && r.flag()
+	p.frame = r.Bits(sps.Log2MaxFrameNumMinus4 + 4)
+	p.field = !sps.FrameMbsOnlyFlag && r.Flag()
+	p.bottom = p.field && r.Flag()
 	if p.idr {
-		p.idrID = r.golomb()
+		p.idrID = r.Golomb()
 	}
 	deltas := sps.PicOrderCntType == 1 && !sps.DeltaPicOrderAlwaysZeroFlag
 	if deltas {
-		p.order[0] = r.golomb()
+		p.order[0] = r.Golomb()
 	} else if sps.PicOrderCntType == 0 {
-		p.order[0] = r.bits(sps.Log2MaxPicOrderCntLsbMinus4 + 4)
+		p.order[0] = r.Bits(sps.Log2MaxPicOrderCntLsbMinus4 + 4)
 	}
 	if (deltas || sps.PicOrderCntType == 0) && pps.bottomOrder && !p.field {
-		p.order[1] = r.golomb()
+		p.order[1] = r.Golomb()
 	}
-	s.redundant = pps.redundant && r.golomb() > 0
-	s.parsed = !r.short
+	s.redundant = pps.redundant && r.Golomb() > 0
+	s.parsed = !r.Short
 	return s
 }
 
-// A bitReader reads the payload of an H.264 NAL unit, and sets short on any failure.
-type bitReader struct {
-	payload []byte
-	pos     int
-	short   bool
-}
-
-func newBitReader(nal []byte) *bitReader {
-	return &bitReader{payload: h264.EmulationPreventionRemove(nal[1:])}
-}
-
-func (r *bitReader) bits(n uint32) uint32 {
-	if n == 0 || n > 32 {
-		r.short = true
-		return 0
-	}
-	v, err := bits.ReadBits(r.payload, &r.pos, int(n))
-	r.short = r.short || err != nil
-	return uint32(v)
-}
-
-func (r *bitReader) flag() bool { return r.bits(1) == 1 }
-
-// golomb also serves for signed fields, which are only compared or skipped.
-func (r *bitReader) golomb() uint32 {
-	v, err := bits.ReadGolombUnsigned(r.payload, &r.pos)
-	r.short = r.short || err != nil
-	return v
-}
-
-func (r *bitReader) skipGolombs(n uint32) {
-	for ; n > 0 && !r.short; n-- {
-		r.golomb()
-	}
+func payloadOf(nal []byte) *bitread.Reader {
+	return &bitread.Reader{Data: h264.EmulationPreventionRemove(nal[1:])}
 }

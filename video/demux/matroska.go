@@ -162,7 +162,7 @@ func (f *matroska) tracks(size int64) error {
 		return err
 	}
 	if f.track != nil && f.track.framer.codec != track.framer.codec {
-		return unsupported("the codec changes from %v to %v", f.track.framer.codec, track.framer.codec)
+		return codecChange(f.track.framer.codec, track.framer.codec)
 	}
 	f.track = track
 	return nil

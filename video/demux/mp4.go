@@ -137,7 +137,7 @@ func (f *mp4) replaceIndex() error {
 		return err
 	}
 	if f.track.codec != old {
-		return unsupported("the codec changes from %v to %v", old, f.track.codec)
+		return codecChange(old, f.track.codec)
 	}
 	return nil
 }

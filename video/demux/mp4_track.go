@@ -75,7 +75,7 @@ func (t *mp4Track) readDescriptions() error {
 		case codec == 0:
 			return otherCodec(kind)
 		case t.codec != 0 && codec != t.codec:
-			return unsupported("the codec changes from %v to %v", t.codec, codec)
+			return codecChange(t.codec, codec)
 		}
 		framer, err := newFramer(codec, entry[visualEntryBytes:].find(mp4Configs[codec]))
 		if err != nil {
