@@ -10,6 +10,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -21,14 +22,17 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       enable-default-rules: true
       rules:
         - name: dot-imports
           arguments:
-            - allowed-packages: [github.com/vkcuda/vkcuda/internal/gputest]
+            - allowed-packages: [github.com/vkcuda/vkcuda/internal/testkit/gputest]
     staticcheck:
-      dot-import-whitelist: [github.com/vkcuda/vkcuda/internal/gputest]
+      dot-import-whitelist: [github.com/vkcuda/vkcuda/internal/testkit/gputest]
   exclusions:
     rules:
       # A deferred Close has nothing left to report to.

@@ -3,9 +3,9 @@ package cu
 import (
 	"errors"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // An Array holds texels in the GPU's own layout. Kernels reach it through a [Surface] or a [Texture].

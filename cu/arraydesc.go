@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // ArrayDesc describes an array, or level 0 of a mipmapped one.

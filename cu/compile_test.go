@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/nvrtcapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvrtcapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 const fillSource = "#include \"value.cuh\"\nextern \"C\" __global__ void fill(char *out) {\n  int unused;\n  *out = VALUE + MORE;\n}\n"

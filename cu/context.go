@@ -4,13 +4,14 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // A Context is a CUDA context, and the parent of all that is made from it.
 type Context struct {
+	offer
 	object
 	device Device
 	handle uintptr

@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 )
 
 // Copy queues a copy of size bytes. Either end may be on the GPU or in pinned memory.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 // open returns the first GPU's primary context and a stream. The drivers must have been set up.

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // An Event marks a point in a stream, to wait for or to time.

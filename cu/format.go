@@ -3,8 +3,8 @@ package cu
 import (
 	"fmt"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // Format says how texels are stored, a CUarray_format.

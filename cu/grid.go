@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // Dim is a size in up to three dimensions. Z counts as 1 if it is 0, as does Y if Z is 0 too.

@@ -9,8 +9,8 @@ import (
 	"unicode/utf16"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // ExternalMemoryHandleType is a CUexternalMemoryHandleType. Only opaque FDs have been run on a GPU.

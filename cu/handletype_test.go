@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 func TestEachHandleTypeHasItsDescriptor(t *testing.T) {

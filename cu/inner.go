@@ -1,9 +1,11 @@
 package cu
 
-import "github.com/vkcuda/vkcuda/internal/inner"
+import "github.com/vkcuda/vkcuda/internal/base/inner"
 
-func init() { inner.CUDA = forInterop{} }
+// offer is embedded in Context, where inner.Take finds it.
+type offer = inner.Offer[forInterop]
 
+// forInterop has the calls that only this module's own packages may make.
 type forInterop struct{}
 
 func (forInterop) LaunchPacked(s *Stream, k *Kernel, grid Grid, args []byte) error {

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 )
 
 // Launch queues a kernel. It allocates nothing.

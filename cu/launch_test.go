@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 // Case S8.
@@ -81,7 +81,7 @@ func TestCubin(t *testing.T) {
 	c, s := open(t)
 	path, gpu := filepath.Join(t.TempDir(), "kernels.cubin"), c.Device()
 	arch := fmt.Sprintf("-arch=sm_%d%d", gpu.ComputeMajor, gpu.ComputeMinor)
-	Must(exec.CommandContext(t.Context(), "ptxas", arch, "-o", path, "../internal/gputest/kernels.ptx").Output())(t)
+	Must(exec.CommandContext(t.Context(), "ptxas", arch, "-o", path, "../internal/testkit/gputest/kernels.ptx").Output())(t)
 	cubin := Must(os.ReadFile(path))(t)
 	weigh := Must(Must(c.LoadModule(cubin))(t).Kernel("weigh"))(t)
 	checkWeigh(t, c, s, weigh)

@@ -3,7 +3,7 @@ package cu
 import (
 	"errors"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // limits are what a device allows, so that a refusal can name the field and the limit.

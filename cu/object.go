@@ -1,10 +1,10 @@
 package cu
 
 import (
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 )
 
 // object is what every driver object has: a context and a lifetime.

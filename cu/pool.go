@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 )
 
 // ArrayRequirements say how much memory an array takes in CUDA's layout. The size is rounded up to

@@ -4,9 +4,9 @@ import (
 	"os"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/fd"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // A Semaphore is an imported Vulkan semaphore.

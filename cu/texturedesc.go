@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // AddressMode says what a texture gives beyond its edges.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 // Case S6.

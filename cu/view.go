@@ -3,8 +3,8 @@ package cu
 import (
 	"cmp"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 )
 
 // A View is what a texture sees of an array. The zero value is all of it, as it is; the driver has

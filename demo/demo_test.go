@@ -16,9 +16,9 @@ import (
 
 	"github.com/go-gl/glfw/v3.3/glfw"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

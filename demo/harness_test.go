@@ -15,8 +15,8 @@ import (
 
 	"github.com/vkcuda/vkcuda/demo/internal/picture"
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/standin"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 )
 
 // useDisplay starts an X server for the test. On a GPU it takes the machine's own, if there is one.

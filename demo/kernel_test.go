@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/standin"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 )
 
 const flatKernel = "#include \"red.cuh\"\n" + scene.CustomSignature + ` {

@@ -3,7 +3,7 @@ package interop
 import (
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/inner"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

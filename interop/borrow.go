@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/standin"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )

@@ -3,7 +3,7 @@ package interop
 import (
 	"errors"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // Errors to test for with [errors.Is]. Packages cu and vk use the same values, and a driver's

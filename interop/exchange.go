@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
 )
 
 // An exchange is the machinery of a Handover or a Ring: slots, the stages that take turns on

@@ -2,7 +2,7 @@ package interop
 
 import (
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/formats"
+	"github.com/vkcuda/vkcuda/internal/gpu/formats"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

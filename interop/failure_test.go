@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/intercept"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )

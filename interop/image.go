@@ -2,8 +2,8 @@ package interop
 
 import (
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/inner"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/formats"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/gpu/formats"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/inner"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

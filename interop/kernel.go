@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/kernelarg"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/nvx"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/interop/internal/nvx"
 )
 
 // A Kernel is a CUDA kernel that a turn can launch, on either route.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/diagnose"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	"github.com/vkcuda/vkcuda/internal/gpu/diagnose"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/wire"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/wire"
 )
 
 // A peer is the other process of a hand-over.

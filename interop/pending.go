@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/kernelarg"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/nvx"
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/interop/internal/nvx"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -18,10 +18,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/fd"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/wire"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
+	"github.com/vkcuda/vkcuda/interop/internal/wire"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/fd"
-	"github.com/vkcuda/vkcuda/internal/wire"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
+	"github.com/vkcuda/vkcuda/interop/internal/wire"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

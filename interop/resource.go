@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/life"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

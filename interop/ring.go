@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/formats"
-	"github.com/vkcuda/vkcuda/internal/nvx"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/gpu/formats"
+	"github.com/vkcuda/vkcuda/interop/internal/nvx"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

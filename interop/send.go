@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/fd"
-	"github.com/vkcuda/vkcuda/internal/inner"
-	"github.com/vkcuda/vkcuda/internal/wire"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
+	"github.com/vkcuda/vkcuda/interop/internal/wire"
 )
 
 // Send shares the hand-over with the process at the other end of a Unix stream socket, and waits

@@ -3,7 +3,7 @@ package interop
 import (
 	"context"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // A Surface is one level of an image as a kernel argument: a cudaSurfaceObject_t, which reads

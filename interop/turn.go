@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // turn is what both sides' turns have in common. It is a small value, so that a frame allocates

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // A CUDATurn is CUDA's hold on a hand-over's resources. Its work runs in order, after the

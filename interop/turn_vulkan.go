@@ -5,7 +5,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

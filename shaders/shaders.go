@@ -8,7 +8,7 @@ import "embed"
 
 // Without fused multiply-add a kernel rounds as its Go reference does.
 //go:generate go run ../cmd/vkcuda ptx -option=--fmad=false *.cu
-//go:generate go run ../internal/shadergen
+//go:generate go run ../internal/generate/shadergen
 
 // Hello is the PTX of hello.cu.
 //

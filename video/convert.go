@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/shaders"
 	"github.com/vkcuda/vkcuda/vk"

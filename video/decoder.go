@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
-	"github.com/vkcuda/vkcuda/internal/testvideo"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/video"
 )

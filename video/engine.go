@@ -6,9 +6,9 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
-	"github.com/vkcuda/vkcuda/internal/vp9"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
+	"github.com/vkcuda/vkcuda/video/internal/vp9"
 )
 
 // An engine is the hardware's decoder. It never crops or scales: a frame's pointers skip what is not

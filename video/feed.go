@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

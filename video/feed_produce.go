@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 )
 
 // listeners has each decoder that has a parser, under its own address.

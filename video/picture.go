@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // A Matrix says how Y, Cb and Cr are made of red, green and blue.

@@ -1,9 +1,9 @@
 package video
 
 import (
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
-	"github.com/vkcuda/vkcuda/internal/sps"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
+	"github.com/vkcuda/vkcuda/video/internal/sps"
 )
 
 // A signal is what a stream says of how to show its pictures. NVIDIA's parser reports only a part.

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 )
 
 // framesAhead is how many frames are decoded before the first of them is delivered, as that waits for it.

@@ -1,8 +1,8 @@
 package video
 
 import (
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/vp9"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/video/internal/vp9"
 )
 
 // vp9State follows the reference pictures, so that the decoder can show one again by itself.

@@ -8,11 +8,11 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/fd"
-	"github.com/vkcuda/vkcuda/internal/inner"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // resource is a buffer or an image together with its allocation.

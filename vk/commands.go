@@ -1,10 +1,10 @@
 package vk
 
 import (
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // A CommandBuffer is a primary command buffer that owns its pool, so each can be recorded on a

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // A BufferOffset is a place in a buffer.

@@ -7,14 +7,15 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // A Device is a Vulkan device with one queue, and the parent of all that is made from it.
 type Device struct {
+	offer
 	life         *life.Node
 	host         Host
 	physical     PhysicalDevice

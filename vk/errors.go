@@ -3,9 +3,9 @@ package vk
 import (
 	"fmt"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // Errors to test for with [errors.Is]. Packages cu and interop use the same values.

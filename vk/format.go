@@ -3,8 +3,8 @@ package vk
 import (
 	"fmt"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // Format is a VkFormat. Any of Vulkan's formats converts to it.

@@ -3,7 +3,7 @@ package vk
 import (
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // Host describes a Vulkan device and one of its queues. Vulkan cannot report what a device has
@@ -28,6 +28,9 @@ type Host struct {
 	// These say the same of bufferDeviceAddress, samplerAnisotropy and imageCubeArray. Only kernels
 	// on the queue route need them.
 	BufferAddresses, Anisotropy, CubeArrays bool
+	// QueueRouteRefused is the driver's error if it offered the [QueueRouteExtensions] but would not make
+	// a device with them, so that the device was made without. [Host.CheckQueueRoute] reports it.
+	QueueRouteRefused error
 }
 
 // CheckSharing returns nil if the device has enabled what sharing needs, or else what to enable.
@@ -44,6 +47,10 @@ func (h Host) CheckSharing() error {
 // CheckQueueRoute returns nil if the device has enabled what kernels in its queue need, or else
 // what to enable.
 func (h Host) CheckQueueRoute() error {
+	if h.QueueRouteRefused != nil {
+		return errs.New(ErrNotSupported, "vk: the driver would not make a device with the queue route's extensions, "+
+			"so the device was made without them (%s)", h.QueueRouteRefused.Error())
+	}
 	if name := missing(h.Extensions, QueueRouteExtensions()); name != "" {
 		return errs.New(ErrNotSupported, "vk: the queue route needs %s, which Host.Extensions lacks; enable it if the driver offers it", name)
 	}

@@ -1,15 +1,18 @@
 package vk
 
 import (
+	"context"
 	"io"
 	"os"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/inner"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
 )
 
-func init() { inner.Vulkan = forInterop{} }
+// offer is embedded in Device, where inner.Take finds it.
+type offer = inner.Offer[forInterop]
 
+// forInterop has the calls that only this module's own packages may make.
 type forInterop struct{}
 
 func (forInterop) ImportMemory(d *Device, memory inner.Memory) (inner.Backing, io.Closer, error) {
@@ -44,6 +47,10 @@ func (forInterop) ExportSemaphore(d *Device, semaphore SemaphoreHandle) (*os.Fil
 
 func (forInterop) Reached(t *Timeline, value uint64, timeout time.Duration) (bool, error) {
 	return t.reached(value, timeout)
+}
+
+func (forInterop) Await(ctx context.Context, t *Timeline, value uint64, stop <-chan struct{}) error {
+	return t.await(ctx, value, stop)
 }
 
 func (forInterop) BufferNeeds(b *Buffer) inner.Requirements { return b.needs }

@@ -4,10 +4,10 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/life"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // SemaphoreDesc describes a binary semaphore.

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // A Point is a semaphore and, for a timeline, a value. A binary semaphore ignores the value.

@@ -6,7 +6,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/base/inner"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 // TimelineDesc describes a timeline semaphore.
@@ -69,15 +70,22 @@ func (t *Timeline) Signal(value uint64) error {
 }
 
 // Wait blocks until the timeline reaches value.
-func (t *Timeline) Wait(ctx context.Context, value uint64) error {
+func (t *Timeline) Wait(ctx context.Context, value uint64) error { return t.await(ctx, value, nil) }
+
+// await is Wait that also ends once the channel stop is closed, with inner.ErrStopped. stop may be nil.
+func (t *Timeline) await(ctx context.Context, value uint64, stop <-chan struct{}) error {
 	// Vulkan's wait cannot be interrupted, so it is taken in slices.
 	const slice = 10 * time.Millisecond
 	for {
 		if reached, err := t.reached(value, slice); reached || err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
-			return err
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-stop:
+			return inner.ErrStopped
+		default:
 		}
 	}
 }

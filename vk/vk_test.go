@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vkcuda/vkcuda/internal/bench"
+	"github.com/vkcuda/vkcuda/cmd/vkcuda/internal/bench"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

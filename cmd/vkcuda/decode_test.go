@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/video"
 )

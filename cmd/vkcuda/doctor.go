@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/diagnose"
+	"github.com/vkcuda/vkcuda/internal/gpu/diagnose"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )

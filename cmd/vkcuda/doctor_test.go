@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/diagnose"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/intercept"
-	"github.com/vkcuda/vkcuda/internal/standin"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	"github.com/vkcuda/vkcuda/internal/gpu/diagnose"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/vkcuda/vkcuda/cmd/vkcuda/internal/selftest"
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/selftest"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/video"
 )

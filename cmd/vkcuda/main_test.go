@@ -12,12 +12,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/vkcuda/vkcuda/internal/bench"
-	"github.com/vkcuda/vkcuda/internal/cuapi"
-	"github.com/vkcuda/vkcuda/internal/ffi"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/intercept"
-	"github.com/vkcuda/vkcuda/internal/testvideo"
+	"github.com/vkcuda/vkcuda/cmd/vkcuda/internal/bench"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
 )
 
 const ptxUsage = `usage: vkcuda ptx [FLAG...] FILE.cu...

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 func TestNVRTCWritesPTXFiles(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/selftest"
+	"github.com/vkcuda/vkcuda/cmd/vkcuda/internal/selftest"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

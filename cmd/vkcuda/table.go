@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/vkcuda/vkcuda/internal/bench"
+	"github.com/vkcuda/vkcuda/cmd/vkcuda/internal/bench"
 )
 
 func printTable(out io.Writer, gpu string, results []bench.Result, withC bool) error {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 func TestHelloSavesTheGradient(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/examples/internal/engine"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 func renderWith(t *testing.T, f filter, release func() error) error {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/vkcuda/vkcuda/examples/internal/engine"
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/standin"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 )
 
 func TestEngineMemoryIsShared(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 func TestMain(m *testing.M) {

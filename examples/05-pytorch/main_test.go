@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 )
 

@@ -3,7 +3,7 @@ package vulkango
 import (
 	"unsafe"
 
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
 const opaqueFD = vkapi.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT

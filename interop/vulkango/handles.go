@@ -5,7 +5,7 @@ import (
 
 	"github.com/vulkan-go/vulkan"
 
-	"github.com/vkcuda/vkcuda/internal/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/vk"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/vulkan-go/vulkan"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
-	"github.com/vkcuda/vkcuda/internal/vkapi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/interop/vulkango"
 	"github.com/vkcuda/vkcuda/vk"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
 
-	"github.com/vkcuda/vkcuda/internal/sps"
 	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/internal/sps"
 )
 
 const defaultStep = 40 * time.Millisecond

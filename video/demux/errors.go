@@ -3,7 +3,7 @@ package demux
 import (
 	"io"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/video"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
 
-	"github.com/vkcuda/vkcuda/internal/bitread"
+	"github.com/vkcuda/vkcuda/video/internal/bitread"
 )
 
 // h264Pictures finds where pictures start. Slices may come in any order, so the one at

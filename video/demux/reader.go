@@ -38,7 +38,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/video"
 )
 

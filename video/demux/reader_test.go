@@ -15,7 +15,7 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/errs"
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/video"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/testvideo"
+	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 	"github.com/vkcuda/vkcuda/video"
 )
 

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/vkcuda/vkcuda/internal/testvideo"
+	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 )
 
 func main() {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	. "github.com/vkcuda/vkcuda/internal/gputest"
+	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
 // Each file in testdata is 33x21, with these colours in its quarters, or with their greys.

@@ -1,0 +1,136 @@
+package kernelarg
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+)
+
+// A Packer lays out one launch's arguments, and keeps the objects among them alive until Done.
+//
+// No function that is handed an argument may let it escape, or every launch would allocate:
+// errors mention its type and never its value.
+type Packer struct {
+	// Bytes holds the arguments as the kernel expects them.
+	Bytes []byte
+
+	queue   *life.Node
+	entered []*life.Node
+}
+
+var packers = sync.Pool{New: func() any { return new(Packer) }}
+
+// Start returns a Packer for a launch on queue.
+func Start(params []Param, queue *life.Node) *Packer {
+	p := packers.Get().(*Packer)
+	p.Bytes = slices.Grow(p.Bytes[:0], Size(params))[:Size(params)]
+	p.queue = queue
+	return p
+}
+
+// Hold keeps an object alive until Done, and makes its Close wait for the launch.
+func (p *Packer) Hold(object *life.Node) error {
+	if err := object.Enter(); err != nil {
+		return err
+	}
+	object.UseOn(p.queue)
+	p.entered = append(p.entered, object)
+	return nil
+}
+
+// Held returns what Hold was given. It is valid until Done.
+func (p *Packer) Held() []*life.Node { return p.entered }
+
+// Done ends the Packer's use.
+func (p *Packer) Done() {
+	for _, object := range p.entered {
+		object.Leave()
+	}
+	clear(p.entered)
+	p.entered, p.queue = p.entered[:0], nil
+	packers.Put(p)
+}
+
+// Handle stores a pointer, surface or texture.
+func (p *Packer) Handle(param Param, handle uint64) error {
+	if param.Size != 8 || param.Kind == Float {
+		return fmt.Errorf("a pointer, surface or texture was given, but the kernel takes %s", param.describe())
+	}
+	return p.Value(param, handle)
+}
+
+// Value stores a number, a bool, or a struct or array of them.
+func (p *Packer) Value(param Param, arg any) error {
+	typ := reflect.TypeOf(arg)
+	if typ == nil {
+		return errors.New("it is nil")
+	}
+	kind, plain := kindOf(typ)
+	if !plain {
+		return fmt.Errorf("%v is or holds a Go pointer, which a kernel cannot follow; pass device memory instead", typ)
+	}
+	if int(typ.Size()) != param.Size || kind != param.Kind && kind != Bytes && param.Kind != Bytes {
+		return fmt.Errorf("%v (%d bytes) was given, but the kernel takes %s", typ, typ.Size(), param.describe())
+	}
+	// An interface that holds a pointer-free value points to it with its second word.
+	value := (*[2]unsafe.Pointer)(unsafe.Pointer(&arg))[1]
+	copy(p.Bytes[param.Offset:], unsafe.Slice((*byte)(value), param.Size))
+	return nil
+}
+
+func (p Param) describe() string {
+	switch p.Kind {
+	case Integer:
+		return fmt.Sprintf("a %d-bit integer", 8*p.Size)
+	case Float:
+		return fmt.Sprintf("a float%d", 8*p.Size)
+	default:
+		return fmt.Sprintf("%d bytes", p.Size)
+	}
+}
+
+// plainStructs remembers each struct type's verdict, as listing fields allocates.
+var plainStructs sync.Map
+
+// kindOf classifies a type, and reports whether its bytes mean the same on the GPU.
+func kindOf(typ reflect.Type) (kind Kind, plain bool) {
+	switch k := typ.Kind(); {
+	case k >= reflect.Bool && k <= reflect.Uint64:
+		return Integer, true
+	case k == reflect.Float32 || k == reflect.Float64:
+		return Float, true
+	case k == reflect.Complex64 || k == reflect.Complex128:
+		return Bytes, true
+	case k == reflect.Array:
+		_, plain = kindOf(typ.Elem())
+	case k == reflect.Struct:
+		if known, ok := plainStructs.Load(typ); ok {
+			return Bytes, known.(bool)
+		}
+		plain = true
+		for i := 0; plain && i < typ.NumField(); i++ {
+			_, plain = kindOf(typ.Field(i).Type)
+		}
+		plainStructs.Store(typ, plain)
+	}
+	return Bytes, plain
+}
+
+// CheckCount compares the number of arguments with the number of parameters.
+func CheckCount(kernel string, params []Param, given int) error {
+	if given != len(params) {
+		return errs.Invalid("kernel %s takes %d arguments, but %d were given", kernel, len(params), given)
+	}
+	return nil
+}
+
+// Refuse wraps the reason why the argument at index cannot be passed.
+func Refuse(kernel string, index int, reason error) error {
+	return errs.Invalid("kernel %s, argument %d: %w", kernel, index+1, reason)
+}

@@ -1,0 +1,63 @@
+package ffi
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+)
+
+// A Resolver returns the address of a symbol, or 0 if there is none.
+type Resolver func(symbol string) uintptr
+
+// A Library is a shared library that is loaded on first use and never unloaded.
+type Library struct {
+	// Files gives the library's file name on each operating system that has it.
+	Files map[string]string
+	// Find, in place of Files, lists the files to try on Linux.
+	Find func() []string
+
+	mu         sync.Mutex
+	loaded     Resolver
+	substitute func() (Resolver, error)
+}
+
+// Load returns the library's symbols.
+func (l *Library) Load() (Resolver, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.substitute != nil {
+		return l.substitute()
+	}
+	if l.loaded != nil {
+		return l.loaded, nil
+	}
+	var files []string
+	if file, ok := l.Files[runtime.GOOS]; ok {
+		files = []string{file}
+	} else if l.Find != nil && runtime.GOOS == "linux" {
+		files = l.Find()
+	}
+	if files == nil || unsafe.Sizeof(uintptr(0)) != 8 {
+		return nil, errs.New(errs.ErrNotSupported, "not supported on this platform; it works on 64-bit Linux")
+	}
+	var first, err error
+	for _, file := range files {
+		if l.loaded, err = Open(file); err == nil {
+			return l.loaded, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
+// Substitute makes Load call load instead, until restore is called. It is for tests.
+func (l *Library) Substitute(load func() (Resolver, error)) (restore func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	earlier := l.substitute
+	l.substitute = load
+	return func() { l.Substitute(earlier) }
+}

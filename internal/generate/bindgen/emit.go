@@ -1,0 +1,144 @@
+package main
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"go/token"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+)
+
+const module = "github.com/vkcuda/vkcuda"
+
+type emitter struct {
+	strings.Builder
+	typeSet
+	list   *allowList
+	header *header
+}
+
+func (e *emitter) printf(format string, args ...any) { fmt.Fprintf(&e.Builder, format, args...) }
+
+// emit returns the Go source of the bindings and of their layout test.
+func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) {
+	e := &emitter{typeSet: typeSet{declarations: map[string]string{}}, list: list, header: h}
+	e.constants()
+	for _, enum := range list.named {
+		e.names(enum)
+	}
+	for _, table := range list.tables {
+		e.table(table)
+	}
+	for _, name := range list.types {
+		e.goType(h.variables["type_"+name], place{})
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.declarations)) {
+		e.WriteString(e.declarations[name])
+	}
+	forStructs := func(path string) string {
+		if len(e.declarations) == 0 {
+			return ""
+		}
+		return strconv.Quote(path) + "\n"
+	}
+	return fmt.Sprintf("package %s\n\nimport (\n%s\"unsafe\"\n\n%q\n)\n\n%s", pkg, forStructs("structs"), module+"/internal/binding/ffi", e.String()),
+		fmt.Sprintf(layoutTestTemplate, pkg, forStructs("unsafe"), module+"/internal/testkit/clayout", list.prelude, strings.Join(e.checks, ""))
+}
+
+const layoutTestTemplate = `//go:build cheaders
+
+package %s
+
+import (
+	"testing"
+	%s
+	%q
+)
+
+func TestLayoutMatchesC(t *testing.T) {
+	clayout.Check(t, %q, []clayout.Fact{
+%s})
+}
+`
+
+func (e *emitter) constants() {
+	e.printf("const (\n")
+	for _, name := range e.list.constants {
+		e.printf("%s = %d\n", exported(name), e.header.constant(name))
+		e.check(name, exported(name))
+	}
+	e.printf(")\n\n")
+}
+
+// names writes ResultNames for VkResult or CUresult, and so on.
+func (e *emitter) names(enum string) {
+	kind := strings.TrimPrefix(enum, "Vk")
+	if enum == e.list.result {
+		kind = "Result"
+	}
+	e.printf("var %sNames = map[int32]string{\n", kind)
+	seen := map[int64]bool{}
+	for _, value := range underlying(e.header.variables["type_"+enum]).(*dwarf.EnumType).Val {
+		if !seen[value.Val] {
+			e.printf("%d: %q,\n", value.Val, value.Name)
+		}
+		seen[value.Val] = true
+	}
+	e.printf("}\n\n")
+}
+
+// table writes a struct of function addresses, its loader, and a method for each function.
+func (e *emitter) table(t table) {
+	e.printf("type %s struct {\n%s uintptr\n}\n\n", t.name, strings.Join(t.functions, ",\n"))
+	e.printf("func Load%[1]s(resolve ffi.Resolver) *%[1]s {\nreturn &%[1]s{\n", t.name)
+	for _, name := range t.functions {
+		_, symbol, _ := e.header.function(name)
+		e.printf("%s: resolve(%q),\n", name, symbol)
+	}
+	e.printf("}\n}\n\n")
+	for _, name := range t.functions {
+		e.function(t.name, name)
+	}
+}
+
+func (e *emitter) function(table, name string) {
+	typ, _, names := e.header.function(name)
+	traced := ""
+	params, args := []string{}, slices.Repeat([]string{"0"}, ffi.MaxArgs)
+	for i, paramType := range typ.ParamType {
+		param, goType := names[i], e.goType(paramType, place{})
+		if token.IsKeyword(param) {
+			param += "_"
+		}
+		params, traced = append(params, param+" "+goType), traced+fmt.Sprintf(", %q, %s", names[i], param)
+		switch {
+		case goType == "uintptr":
+			args[i] = param
+		case goType[0] == '*':
+			args[i] = "uintptr(unsafe.Pointer(" + param + "))"
+		default:
+			args[i] = "uintptr(" + param + ")"
+		}
+	}
+	call := fmt.Sprintf("ffi.Call(t.%s, %s)", name, strings.Join(args, ", "))
+	e.printf("func (t *%s) %s(%s) ", table, exported(name), strings.Join(params, ", "))
+	trace := func(result string) string {
+		return fmt.Sprintf("if ffi.Tracing {\nffi.Trace(%q, %s%s)\n}\n", name, result, traced)
+	}
+	if _, void := typ.ReturnType.(*dwarf.VoidType); void {
+		e.printf("{\n%s\n%s}\n\n", call, trace("nil"))
+	} else if typ.ReturnType.String() == e.list.result {
+		shown := "returned"
+		if slices.Contains(e.list.named, e.list.result) {
+			shown = "ffi.Named(returned, ResultNames)"
+		}
+		e.printf("ffi.Status {\nif t.%[1]s == 0 {\nreturn ffi.Status{Call: %[1]q, Code: ffi.Missing}\n}\n", name)
+		e.printf("returned := int32(%s)\n%sreturn ffi.Status{Call: %q, Code: returned}\n}\n\n", call, trace(shown), name)
+	} else {
+		e.printf("uintptr {\nreturned := %s\n%sreturn returned\n}\n\n", call, trace("returned"))
+	}
+}

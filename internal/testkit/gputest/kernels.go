@@ -1,0 +1,87 @@
+//go:build linux
+
+package gputest
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/binary"
+	"time"
+
+	"github.com/vkcuda/vkcuda/internal/testkit/standin"
+)
+
+//go:generate go run ../../../cmd/vkcuda ptx -option=--fmad=false kernels.cu
+
+// PTX holds the kernels of kernels.cu.
+//
+//go:embed kernels.ptx
+var PTX []byte
+
+// Pattern returns the rows that the kernel "pattern" writes: x | y<<12 | frame<<24 in each texel.
+func Pattern(width, height int, frame uint32) []byte {
+	rows := make([]byte, 0, 4*width*height)
+	for y := range uint32(height) {
+		for x := range uint32(width) {
+			rows = binary.LittleEndian.AppendUint32(rows, x|y<<12|frame<<24)
+		}
+	}
+	return rows
+}
+
+// IsPattern reports whether rows are exactly that frame's.
+func IsPattern(rows []byte, width, height int, frame uint32) bool {
+	return bytes.Equal(rows, Pattern(width, height, frame))
+}
+
+func pause(microseconds standin.Arg) {
+	time.Sleep(time.Duration(microseconds.Int()) * time.Microsecond)
+}
+
+func pattern(args []standin.Arg) bool {
+	plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
+	rows := Pattern(width, height, uint32(args[3].Int()))
+	for y := range height {
+		if y == height/2 {
+			pause(args[4])
+		}
+		copy(plane.Bytes[y*plane.Pitch:], rows[4*width*y:][:4*width])
+	}
+	return true
+}
+
+var twins = map[string]standin.Kernel{
+	"pattern": pattern,
+	"to_rgba": toRGBA,
+	"paint": func(args []standin.Arg) bool { // of shaders/bench.cu
+		return pattern(append(args, standin.Arg{Bytes: make([]byte, 4)}))
+	},
+	"increment": func(args []standin.Arg) bool {
+		words := args[0].Memory
+		before := bytes.Clone(words[:4*args[1].Int()])
+		pause(args[2])
+		for i := 0; i < len(before); i += 4 {
+			binary.LittleEndian.PutUint32(words[i:], binary.LittleEndian.Uint32(before[i:])+1)
+		}
+		return true
+	},
+	"store": func(args []standin.Arg) bool {
+		plane, source, rowBytes, rows := args[0].Levels[0], args[2].Memory, args[3].Int(), args[4].Int()
+		for row := range rows * args[5].Int() {
+			copy(plane.Row(row%rows, row/rows), source[row*rowBytes:][:rowBytes])
+		}
+		return true
+	},
+	"pattern_rows": func(args []standin.Arg) bool {
+		pitch, width, height := args[1].Int(), args[2].Int(), args[3].Int()
+		rows := Pattern(width, height, uint32(args[4].Int()))
+		for y := range height {
+			copy(args[0].Memory[y*pitch:], rows[4*width*y:][:4*width])
+		}
+		return true
+	},
+	"crash": func(args []standin.Arg) bool {
+		pause(args[0])
+		return false
+	},
+}

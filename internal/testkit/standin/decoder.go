@@ -1,0 +1,146 @@
+//go:build linux
+
+package standin
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
+)
+
+// A decoder knows only package testvideo's H.264. Like the real one, it decodes outside any stream,
+// and copies a mapped picture in the caller's.
+type decoder struct {
+	width, height int
+	surfaces      []atomic.Pointer[testvideo.Shot]
+	key           int
+	output        *memory
+}
+
+type parser struct {
+	params         nvdecapi.CUVIDPARSERPARAMS
+	format         nvdecapi.CUVIDEOFORMAT
+	surfaces, next int32
+}
+
+// picture starts as CUVIDPICPARAMS does.
+type picture struct {
+	fields [64]int32
+	shot   testvideo.Shot
+}
+
+func (d *driver) decoderFunctions() map[string]function {
+	return map[string]function{
+		"cuvidGetDecoderCaps": func(a args) uintptr {
+			if caps := intercept.Ptr[nvdecapi.CUVIDDECODECAPS](a[0]); caps.ECodecType == nvdecapi.CudaVideoCodec_H264 {
+				caps.BIsSupported, caps.NMinWidth, caps.NMinHeight, caps.NMaxWidth, caps.NMaxHeight, caps.NMaxMBCount = 1, 48, 16, 4096, 4096, 65536
+			}
+			return 0
+		},
+		"cuvidCreateDecoder": func(a args) uintptr {
+			info := intercept.Ptr[nvdecapi.CUVIDDECODECREATEINFO](a[1])
+			dec := &decoder{width: int(info.UlWidth), height: int(info.UlHeight), surfaces: make([]atomic.Pointer[testvideo.Shot], info.UlNumDecodeSurfaces)}
+			dec.output = allocate(dec.pitch() * dec.height * 3 / 2)
+			d.addMemory(dec.output, nil)
+			return put(a[0], d.add(dec, nil))
+		},
+		"cuvidDestroyDecoder": func(a args) uintptr {
+			return d.destroy(args{address(get[*decoder](d, a[0]).output.bytes)}) + d.destroy(a)
+		},
+		"cuvidDecodePicture": func(a args) uintptr {
+			dec, p := get[*decoder](d, a[0]), *intercept.Ptr[picture](a[1])
+			if p.shot.Number == p.shot.Key {
+				dec.key = p.shot.Key
+			}
+			p.shot.Key = dec.key
+			dec.surfaces[p.fields[nvdecapi.OffsetOfCurrPicIdx/4]].Store(&p.shot)
+			return 0
+		},
+		"cuvidMapVideoFrame64": func(a args) uintptr {
+			dec := get[*decoder](d, a[0])
+			surface, start := &dec.surfaces[int32(a[1])], address(dec.output.bytes)
+			return put(a[2], start) + put(a[3], uint32(dec.pitch())) +
+				d.queue(intercept.Ptr[nvdecapi.CUVIDPROCPARAMS](a[4]).Output_stream, func() { dec.draw(surface.Load()) }, d.objects[start])
+		},
+		"cuvidUnmapVideoFrame64": func(args) uintptr { return 0 },
+		"cuvidParseVideoData": func(a args) (result uintptr) {
+			p := get[*parser](d, a[0])
+			d.unlocked(func() {
+				if !p.parse(intercept.Ptr[nvdecapi.CUVIDSOURCEDATAPACKET](a[1])) {
+					result = cuapi.CUDA_ERROR_UNKNOWN
+				}
+			})
+			return result
+		},
+	}
+}
+
+// parserFunctions need no context.
+func (d *driver) parserFunctions() map[string]function {
+	return map[string]function{
+		"cuvidCreateVideoParser": func(a args) uintptr {
+			return put(a[0], d.add(&parser{params: *intercept.Ptr[nvdecapi.CUVIDPARSERPARAMS](a[1])}, nil))
+		},
+		"cuvidDestroyVideoParser": d.destroy,
+	}
+}
+
+func (dec *decoder) pitch() int { return align(dec.width, 256) }
+
+func (dec *decoder) draw(shot *testvideo.Shot) {
+	for y := range dec.height {
+		for x := range dec.width {
+			dec.output.bytes[y*dec.pitch()+x] = shot.Sample(0, x, y)
+			dec.output.bytes[(dec.height+y/2)*dec.pitch()+x] = shot.Sample(1+x%2, x/2, y/2)
+		}
+	}
+}
+
+func (p *parser) call(callback uintptr, argument unsafe.Pointer) int32 {
+	return int32(ffi.Call(callback, uintptr(p.params.PUserData), uintptr(argument), 0, 0, 0, 0, 0, 0, 0, 0, 0))
+}
+
+func (p *parser) parse(packet *nvdecapi.CUVIDSOURCEDATAPACKET) (ok bool) {
+	if packet.Flags&nvdecapi.CUVID_PKT_ENDOFSTREAM != 0 {
+		return true
+	}
+	shot, known := testvideo.Parse(unsafe.Slice(packet.Payload, packet.Payload_size))
+	if !known || p.surfaces == 0 && shot.Number != shot.Key {
+		return true
+	}
+	pic := &picture{shot: shot}
+	if shot.Number == shot.Key {
+		if pic.fields[nvdecapi.OffsetOfIntraPicFlag/4] = 1; !p.startSequence(formatOf(shot)) {
+			return false
+		}
+	}
+	pic.fields[nvdecapi.OffsetOfCurrPicIdx/4] = p.next
+	shown := &nvdecapi.CUVIDPARSERDISPINFO{Picture_index: p.next, Progressive_frame: 1}
+	p.next = (p.next + 1) % p.surfaces
+	return p.call(p.params.PfnDecodePicture, unsafe.Pointer(pic)) != 0 && p.call(p.params.PfnDisplayPicture, unsafe.Pointer(shown)) != 0
+}
+
+func (p *parser) startSequence(format nvdecapi.CUVIDEOFORMAT) (ok bool) {
+	if format == p.format {
+		return true
+	}
+	p.format, p.next = format, 0
+	p.surfaces = p.call(p.params.PfnSequenceCallback, unsafe.Pointer(&p.format))
+	return p.surfaces > 0
+}
+
+func formatOf(shot testvideo.Shot) (format nvdecapi.CUVIDEOFORMAT) {
+	width, height := shot.Coded()
+	format.Coded_width, format.Coded_height, format.Chroma_format, format.Min_num_decode_surfaces = uint32(width), uint32(height), nvdecapi.CudaVideoChromaFormat_420, 2
+	area, signal := &format.Display_area, &format.Video_signal_description
+	area.Right, area.Bottom = int32(shot.Left+shot.Width), int32(shot.Top+shot.Height) // the real one reports no Left or Top either
+	if signal.Matrix_coefficients = byte(shot.Matrix); shot.FullRange {
+		signal.BitsFrom_video_format = 1 << 3
+	}
+	return format
+}

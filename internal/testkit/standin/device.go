@@ -1,0 +1,108 @@
+//go:build linux
+
+package standin
+
+import (
+	"cmp"
+	"regexp"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+)
+
+type cudaContext struct{ device uintptr }
+
+// attribute gives 32768 for all that is not listed, which are the limits of textures.
+func attribute(which uintptr) int32 {
+	value, listed := map[uintptr]int32{
+		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:          9,
+		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:          0,
+		cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: 227 << 10,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:                 64,
+		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:           32,
+	}[which]
+	if !listed {
+		return 32768
+	}
+	return value
+}
+
+// deviceFunctions are those that need no current context.
+func (d *driver) deviceFunctions() map[string]function {
+	return map[string]function{
+		"cuInit": func(args) uintptr {
+			if len(d.CUDA) == 0 {
+				return cuapi.CUDA_ERROR_NO_DEVICE
+			}
+			return 0
+		},
+		"cuDriverGetVersion":   func(a args) uintptr { return put[int32](a[0], 13000) },
+		"cuDeviceGetCount":     func(a args) uintptr { return put(a[0], int32(len(d.CUDA))) },
+		"cuDeviceGet":          func(a args) uintptr { return put(a[0], int32(a[1])) },
+		"cuDeviceGetUuid":      func(a args) uintptr { return put(a[0], d.CUDA[a[1]].UUID) },
+		"cuDeviceGetAttribute": func(a args) uintptr { return put(a[0], attribute(a[1])) },
+		"cuDeviceGetName": func(a args) uintptr {
+			copy(bytesAt(a[0], int(a[1])), d.CUDA[a[2]].Name+"\x00")
+			return 0
+		},
+		"cuDevicePrimaryCtxRetain": func(a args) uintptr {
+			if d.primary[a[1]] == 0 {
+				d.primary[a[1]] = d.add(cudaContext{a[1]}, nil)
+			}
+			return put(a[0], d.primary[a[1]])
+		},
+		"cuDevicePrimaryCtxRelease": func(args) uintptr { return 0 },
+		"cuCtxCreate": func(a args) uintptr {
+			handle := d.add(cudaContext{a[2]}, nil)
+			d.push(handle)
+			return put(a[0], handle)
+		},
+		"cuCtxDestroy":     d.destroy,
+		"cuCtxPushCurrent": func(a args) uintptr { return d.push(a[0]) },
+		"cuCtxGetCurrent":  func(a args) uintptr { return put(a[0], d.currentContext()) },
+		"cuCtxGetDevice":   func(a args) uintptr { return put(a[0], int32(get[cudaContext](d, d.currentContext()).device)) },
+		"cuCtxPopCurrent": func(args) uintptr {
+			thread := unix.Gettid()
+			d.stacks[thread] = d.stacks[thread][:len(d.stacks[thread])-1]
+			return 0
+		},
+	}
+}
+
+func (d *driver) push(handle uintptr) uintptr {
+	get[cudaContext](d, handle)
+	thread := unix.Gettid()
+	d.stacks[thread] = append(d.stacks[thread], handle)
+	return 0
+}
+
+func (d *driver) currentContext() uintptr {
+	if stack := d.stacks[unix.Gettid()]; len(stack) > 0 {
+		return stack[len(stack)-1]
+	}
+	return 0
+}
+
+// needsContext fails a call on a thread with no context. After a crash only destructors still
+// act, so that the test itself leaks nothing.
+func (d *driver) needsContext(name string, f function) function {
+	return func(a args) uintptr {
+		if d.currentContext() == 0 {
+			d.tb.Errorf("stand-in: %s was called with no current context", name)
+			return cuapi.CUDA_ERROR_INVALID_CONTEXT
+		}
+		if d.fault != 0 && !actsAfterFault.MatchString(name) {
+			return d.fault
+		}
+		return cmp.Or(f(a), d.fault)
+	}
+}
+
+var actsAfterFault = regexp.MustCompile(`Destroy|Free|Unload|Unmap|Release|Synchronize`)
+
+func bytesAt(address uintptr, size int) []byte {
+	return unsafe.Slice(intercept.Ptr[byte](address), size)
+}

@@ -1,0 +1,103 @@
+//go:build linux
+
+package standin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+)
+
+// A Kernel does the work of a whole grid. It returns false to crash.
+type Kernel func(args []Arg) bool
+
+// An Arg is one argument of a launch.
+type Arg struct {
+	Bytes []byte
+	// Memory is what a device pointer points to, up to the end of its allocation.
+	Memory []byte
+	// Fields is Memory for each eight bytes of a struct.
+	Fields [][]byte
+	// Levels are those of a surface or texture.
+	Levels []Plane
+}
+
+// Int reads a 32-bit integer.
+func (a Arg) Int() int { return int(int32(binary.NativeEndian.Uint32(a.Bytes))) }
+
+// Float reads a float.
+func (a Arg) Float() float32 { return math.Float32frombits(uint32(a.Int())) }
+
+type module struct{ entries map[string]string }
+
+type kernel struct {
+	module *object
+	params []kernelarg.Param
+	run    Kernel
+}
+
+func (d *driver) moduleFunctions() map[string]function {
+	return map[string]function{
+		"cuModuleLoadDataEx": func(a args) uintptr {
+			ptx := []byte(ffi.GoString(intercept.Ptr[byte](a[1])))
+			if bytes.Count(ptx, []byte("{")) != bytes.Count(ptx, []byte("}")) {
+				options, values := unsafe.Slice(intercept.Ptr[uint32](a[3]), a[2]), unsafe.Slice(intercept.Ptr[uintptr](a[4]), a[2])
+				copy(bytesAt(values[slices.Index(options, cuapi.CU_JIT_ERROR_LOG_BUFFER)], 64), "ptxas fatal: syntax error\x00")
+				return cuapi.CUDA_ERROR_INVALID_PTX
+			}
+			return put(a[0], d.add(module{kernelarg.Entries(ptx)}, nil))
+		},
+		"cuModuleUnload": d.destroy,
+		"cuModuleGetFunction": func(a args) uintptr {
+			name := ffi.GoString(intercept.Ptr[byte](a[2]))
+			list, found := get[module](d, a[1]).entries[name]
+			params, err := kernelarg.Parse(list)
+			if !found || err != nil {
+				return cuapi.CUDA_ERROR_NOT_FOUND
+			}
+			return put(a[0], d.add(kernel{d.objects[a[1]], params, d.Kernels[name]}, nil))
+		},
+		"cuFuncGetAttribute": func(a args) uintptr {
+			return put(a[0], map[uintptr]int32{cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: 1024}[a[1]])
+		},
+		"cuLaunchKernel": d.launch,
+	}
+}
+
+func (d *driver) launch(a args) uintptr {
+	k := get[kernel](d, a[0])
+	used, list := []*object{k.module}, make([]Arg, len(k.params))
+	for i, pointer := range unsafe.Slice(intercept.Ptr[uintptr](a[9]), len(k.params)) {
+		arg := &list[i]
+		if arg.Bytes = slices.Clone(bytesAt(pointer, k.params[i].Size)); len(arg.Bytes) != 8 {
+			for field := arg.Bytes; len(field) >= 8; field = field[8:] {
+				_, memory := d.find(uintptr(binary.NativeEndian.Uint64(field)), 1)
+				arg.Fields = append(arg.Fields, memory)
+			}
+			continue
+		}
+		handle := uintptr(binary.NativeEndian.Uint64(arg.Bytes))
+		var o *object
+		if o, arg.Memory = d.find(handle, 1); o != nil {
+			used = append(used, o)
+		} else if o = d.objects[handle]; o != nil {
+			if v, ok := o.value.(view); ok {
+				arg.Levels, used = v.levels, append(used, o)
+			}
+		}
+	}
+	return d.queue(a[8], func() {
+		if !k.run(list) {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.fault = cuapi.CUDA_ERROR_LAUNCH_FAILED
+		}
+	}, used...)
+}

@@ -1,0 +1,195 @@
+//go:build linux
+
+package standin
+
+import (
+	"encoding/binary"
+	"slices"
+	"unsafe"
+
+	"github.com/vkcuda/vkcuda/internal/base/kernelarg"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
+	"github.com/vkcuda/vkcuda/internal/binding/ffi"
+	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
+	"github.com/vkcuda/vkcuda/internal/gpu/formats"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// route imitates kernels in a Vulkan queue. vkQueueSubmit waits for all that is before it and runs
+// a submission's kernels on the host, so they come before its other commands, wherever they were
+// recorded. Surfaces must be of 2D images with 4 bytes a texel, and textures carry nothing.
+type route struct {
+	api              *vkapi.Device
+	device, waitIdle uintptr                 // the device that has the kernels, and vkQueueWaitIdle
+	objects          map[uintptr]any         // by handle, or by the argument that stands for them
+	mapped           map[uintptr]uintptr     // the address of each VkDeviceMemory that a kernel has used
+	recorded         map[uintptr][]recording // by command buffer
+}
+
+// A binding is a buffer's or an image's place in memory.
+type binding struct {
+	device, memory, offset uintptr
+	size                   int
+	image                  cuapi.CUDA_ARRAY3D_DESCRIPTOR
+}
+
+type imageView struct {
+	*binding
+	level int
+}
+
+func (r *route) bytes(b *binding, size int) []byte {
+	if r.mapped[b.memory] == 0 {
+		var address unsafe.Pointer
+		r.api.VkMapMemory(b.device, b.memory, 0, ^uint64(0), 0, &address)
+		r.mapped[b.memory] = uintptr(address)
+	}
+	return bytesAt(r.mapped[b.memory]+b.offset, size)
+}
+
+func (d *driver) queueRoute(name string, next function) function {
+	r := &d.route
+	made := func(a args, value any) { r.objects[*intercept.Ptr[uintptr](a[3])] = value }
+	// Buffers' addresses are far apart, and apart from handles.
+	argument := func(value any) uintptr {
+		d.nextHandle += 0x10
+		handle := d.nextHandle
+		if _, isBuffer := value.(*binding); isBuffer {
+			handle <<= 32
+		}
+		r.objects[handle] = value
+		return handle
+	}
+	bind := func(a args) {
+		b := r.objects[a[1]].(*binding)
+		b.device, b.memory, b.offset = a[0], a[2], a[3]
+	}
+	replaced := map[string]function{
+		"vkCreateCuModuleNVX": func(a args) uintptr {
+			r.device = a[0]
+			return put(a[3], argument(kernelarg.Entries([]byte(ffi.GoString((*byte)(intercept.Ptr[vkapi.VkCuModuleCreateInfoNVX](a[1]).PData))))))
+		},
+		"vkCreateCuFunctionNVX": func(a args) uintptr {
+			info := intercept.Ptr[vkapi.VkCuFunctionCreateInfoNVX](a[1])
+			name := ffi.GoString(info.PName)
+			return put(a[3], argument(kernel{params: must(kernelarg.Parse(r.objects[info.Module].(map[string]string)[name])), run: d.Kernels[name]}))
+		},
+		"vkDestroyCuModuleNVX": func(args) uintptr { return 0 },
+		"vkDestroyCuFunctionNVX": func(a args) uintptr {
+			delete(r.objects, a[1])
+			return 0
+		},
+		"vkGetImageViewHandleNVX": func(a args) uintptr {
+			return argument(r.objects[intercept.Ptr[vkapi.VkImageViewHandleInfoNVX](a[1]).ImageView])
+		},
+		"vkGetBufferDeviceAddress": func(a args) uintptr {
+			return argument(r.objects[intercept.Ptr[vkapi.VkBufferDeviceAddressInfo](a[1]).Buffer])
+		},
+		"vkCmdCuLaunchKernelNVX": d.recordLaunch,
+	}
+	watched := map[string]func(args){
+		"vkCreateBuffer": func(a args) { made(a, &binding{size: int(intercept.Ptr[vkapi.VkBufferCreateInfo](a[1]).Size)}) },
+		"vkCreateImage": func(a args) {
+			info := intercept.Ptr[vkapi.VkImageCreateInfo](a[1])
+			size, texel := info.Extent, formats.Texels[vk.Format(info.Format)]
+			image := cuapi.CUDA_ARRAY3D_DESCRIPTOR{Width: uint64(size.Width), Height: uint64(size.Height), Depth: uint64(size.Depth), Format: uint32(texel.Channel), NumChannels: uint32(texel.Channels)}
+			if info.ImageType == vkapi.VK_IMAGE_TYPE_1D {
+				image.Height = 0
+			}
+			if info.ArrayLayers > 1 {
+				image.Depth, image.Flags = uint64(info.ArrayLayers), cuapi.CUDA_ARRAY3D_LAYERED
+			}
+			made(a, &binding{image: image})
+		},
+		"vkCreateImageView": func(a args) {
+			info := intercept.Ptr[vkapi.VkImageViewCreateInfo](a[1])
+			image, _ := r.objects[info.Image].(*binding) // a swapchain's is unknown
+			made(a, imageView{image, int(info.SubresourceRange.BaseMipLevel)})
+		},
+		"vkBindBufferMemory": bind, "vkBindImageMemory": bind,
+		"vkFreeMemory":         func(a args) { delete(r.mapped, a[1]) },
+		"vkBeginCommandBuffer": func(a args) { delete(r.recorded, a[0]) },
+	}
+	switch {
+	case name == "vkQueueSubmit":
+		return func(a args) uintptr {
+			d.runRecorded(a[0], intercept.Ptr[vkapi.VkSubmitInfo](a[2]))
+			return next(a)
+		}
+	case replaced[name] != nil:
+		return d.locked(replaced[name])
+	case watched[name] != nil:
+		return func(a args) uintptr {
+			result := next(a)
+			if int32(result) == 0 || name == "vkFreeMemory" {
+				d.mu.Lock()
+				defer d.mu.Unlock()
+				watched[name](a)
+			}
+			return result
+		}
+	}
+	return next
+}
+
+func (d *driver) recordLaunch(a args) uintptr {
+	r, info := &d.route, intercept.Ptr[vkapi.VkCuLaunchInfoNVX](a[1])
+	k := r.objects[info.Function].(kernel)
+	var packed []byte
+	if info.ExtraCount > 0 {
+		extras := (*[5]uintptr)(unsafe.Pointer(info.PExtras))
+		packed = slices.Clone(bytesAt(extras[1], *intercept.Ptr[int](extras[3])))
+	}
+	list := make([]Arg, len(k.params))
+	for i, param := range k.params {
+		if list[i].Bytes = packed[param.Offset:][:param.Size]; param.Size != 8 {
+			continue
+		}
+		handle := uintptr(binary.NativeEndian.Uint64(list[i].Bytes))
+		if b, ok := r.objects[handle>>32<<32].(*binding); ok {
+			list[i].Memory = r.bytes(b, b.size)[uint32(handle):]
+		} else if v, ok := r.objects[handle].(imageView); ok {
+			levels := newArray(&v.image, v.level+1)
+			list[i].Levels = levels.placeIn(r.bytes(v.binding, levels.size)).levels[v.level:]
+		}
+	}
+	r.recorded[a[0]] = append(r.recorded[a[0]], recording{info.Function, list})
+	return 0
+}
+
+type recording struct {
+	function uintptr
+	args     []Arg
+}
+
+func (d *driver) runRecorded(queue uintptr, info *vkapi.VkSubmitInfo) {
+	r := &d.route
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var launches []recording
+	for _, cmd := range unsafe.Slice(info.PCommandBuffers, info.CommandBufferCount) {
+		launches = append(launches, r.recorded[cmd]...)
+	}
+	if len(launches) == 0 {
+		return
+	}
+	d.unlocked(func() {
+		values := (*vkapi.VkTimelineSemaphoreSubmitInfo)(info.PNext).PWaitSemaphoreValues
+		for i, semaphore := range unsafe.Slice(info.PWaitSemaphores, info.WaitSemaphoreCount) {
+			t, value := timeline{api: d.timelines.api, device: r.device, semaphore: semaphore}, unsafe.Slice(values, i+1)[i]
+			for value != 0 && !t.reached(value) { // a binary semaphore has no value
+				continue
+			}
+		}
+		ffi.Call(r.waitIdle, queue, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)
+	})
+	for _, l := range launches {
+		k, alive := r.objects[l.function].(kernel)
+		if !alive {
+			d.tb.Error("stand-in: a kernel was destroyed before it was submitted")
+			continue
+		}
+		d.unlocked(func() { k.run(l.args) })
+	}
+}
