@@ -7,8 +7,9 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// barriers has one barrier for resources that one queue family owns, and one for concurrent ones.
-type barriers [2]vk.Barrier
+// barriers changes the ownership of a set of resources. Vulkan needs one barrier for resources that a
+// single queue family owns at a time, and another for those of VK_SHARING_MODE_CONCURRENT.
+type barriers struct{ exclusive, concurrent vk.Barrier }
 
 // A layoutOf gives an image's layout at one end of a barrier.
 type layoutOf func(*Image) vk.Layout
@@ -30,57 +31,70 @@ func barriersFor(resources []Resource, ownership vk.Ownership, from, to layoutOf
 	return new(barriers).set(resources, ownership, from, to)
 }
 
-// set reuses the memory that the barriers have.
-func (all *barriers) set(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
+// set fills the barriers in, and reuses the memory that they have.
+func (b *barriers) set(resources []Resource, ownership vk.Ownership, from, to layoutOf) *barriers {
 	isNarrow := narrow(resources)
-	for i, old := range all {
-		all[i] = vk.Barrier{Ownership: ownership, Concurrent: i == 1, Narrow: isNarrow, Buffers: old.Buffers[:0], Images: old.Images[:0]}
+	for _, barrier := range [...]*vk.Barrier{&b.exclusive, &b.concurrent} {
+		*barrier = vk.Barrier{
+			Ownership: ownership, Narrow: isNarrow, Buffers: barrier.Buffers[:0], Images: barrier.Images[:0],
+		}
 	}
+	b.concurrent.Concurrent = true
 	for _, r := range resources {
-		barrier := &all[0]
+		barrier := &b.exclusive
 		if r.shared().concurrent {
-			barrier = &all[1]
+			barrier = &b.concurrent
 		}
 		switch r := r.(type) {
 		case *Buffer:
 			barrier.Buffers = append(barrier.Buffers, r.Vulkan())
 		case *Image:
-			barrier.Images = append(barrier.Images, vk.Transition{Image: r.Vulkan(), Format: r.desc.Format, From: from(r), To: to(r)})
+			barrier.Images = append(barrier.Images, r.transition(from(r), to(r)))
 		}
 	}
-	return all
+	return b
 }
 
-func (all *barriers) record(via *vk.Device, cmd vk.CommandBufferHandle) error {
-	for _, barrier := range all {
+func (img *Image) transition(from, to vk.Layout) vk.Transition {
+	return vk.Transition{Image: img.Vulkan(), Format: img.whole.desc.Format, From: from, To: to}
+}
+
+func (b *barriers) record(queue *vk.Device, cmd vk.CommandBufferHandle) error {
+	for _, barrier := range [...]vk.Barrier{b.exclusive, b.concurrent} {
 		if len(barrier.Buffers)+len(barrier.Images) == 0 {
 			continue
 		}
-		if err := via.Barrier(cmd, barrier); err != nil {
+		if err := queue.Barrier(cmd, barrier); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// slotBarriers are all that turns record on one set of resources. Kernels and copies find images in
-// the general layout, and the caller's commands in their ImageDesc.Layout.
+// slotBarriers are the barriers that turns record on the resources of one slot. Kernels and copies need
+// an image in the general layout, and the caller's commands find it in its ImageDesc.Layout.
 type slotBarriers struct {
-	acquire, release               *barriers
+	// These take the resources from CUDA and give them back, for the caller's commands.
+	acquire, release *barriers
+	// These do the same for kernels and copies.
 	acquireGeneral, releaseGeneral *barriers
-	beforeKernels, afterKernels    vk.Barrier
+	// These go between the caller's commands and kernels.
+	beforeKernels, afterKernels vk.Barrier
 }
 
 func newSlotBarriers(members []Resource) slotBarriers {
 	b := slotBarriers{
-		acquire: barriersFor(members, vk.OwnershipAcquire, general, inVulkanTurns), release: barriersFor(members, vk.OwnershipRelease, inVulkanTurns, general),
-		acquireGeneral: barriersFor(members, vk.OwnershipAcquire, general, general), releaseGeneral: barriersFor(members, vk.OwnershipRelease, general, general),
-		beforeKernels: betweenKernels, afterKernels: vk.Barrier{Narrow: narrow(members)},
+		acquire:        barriersFor(members, vk.OwnershipAcquire, general, inVulkanTurns),
+		release:        barriersFor(members, vk.OwnershipRelease, inVulkanTurns, general),
+		acquireGeneral: barriersFor(members, vk.OwnershipAcquire, general, general),
+		releaseGeneral: barriersFor(members, vk.OwnershipRelease, general, general),
+		beforeKernels:  betweenKernels,
+		afterKernels:   vk.Barrier{Narrow: narrow(members)},
 	}
 	for _, member := range members {
 		if img, ok := member.(*Image); ok && img.desc.Layout != vk.LayoutGeneral {
-			b.beforeKernels.Images = append(b.beforeKernels.Images, vk.Transition{Image: img.Vulkan(), Format: img.desc.Format, From: img.desc.Layout, To: vk.LayoutGeneral})
-			b.afterKernels.Images = append(b.afterKernels.Images, vk.Transition{Image: img.Vulkan(), Format: img.desc.Format, From: vk.LayoutGeneral, To: img.desc.Layout})
+			b.beforeKernels.Images = append(b.beforeKernels.Images, img.transition(img.desc.Layout, vk.LayoutGeneral))
+			b.afterKernels.Images = append(b.afterKernels.Images, img.transition(vk.LayoutGeneral, img.desc.Layout))
 		}
 	}
 	return b

@@ -13,7 +13,8 @@ import (
 type Stream struct {
 	dev  *Device
 	cuda *cu.Stream
-	life *life.Node // what a kernel argument's Close waits for
+	// life stands for the stream's work. Closing an argument of a kernel that ran there waits for it.
+	life *life.Node
 }
 
 func (d *Device) wrapStream(parent *life.Node, stream *cu.Stream) *Stream {
@@ -38,30 +39,30 @@ func (d *Device) BorrowStream(handle uintptr) (*Stream, error) {
 // CUDA returns the stream itself, for work outside any turn. Do not close it.
 func (s *Stream) CUDA() *cu.Stream { return s.cuda }
 
-// BeginCUDA is the source's for a turn on this stream. All that is queued on the stream
-// until the turn ends is part of it, whoever queues it.
-func (s *Stream) BeginCUDA(ctx context.Context, from Source) (CUDATurn, error) {
-	if from == nil {
+// BeginCUDA begins the next CUDA turn of source, and queues its work on this stream. Everything that is
+// queued on the stream until the turn ends is part of the turn, whoever queues it.
+func (s *Stream) BeginCUDA(ctx context.Context, source Source) (CUDATurn, error) {
+	if source == nil {
 		return CUDATurn{}, errNilSource
 	}
-	return beginCUDA(ctx, from, s)
+	return beginCUDA(ctx, source, s)
 }
 
-// Close waits for the stream's work and leaves the stream alone. End its turns first: one that is
-// still open can no longer signal, which ends its hand-over.
+// Close waits for the stream's work and leaves the CUstream alone. End the stream's turns first. A turn
+// that is still open can no longer signal, and that fails its hand-over or ring.
 func (s *Stream) Close() error { return s.life.Close() }
 
 // A Queue is another of the caller's Vulkan queues, of any family. It owns nothing.
 type Queue struct {
-	dev *Device
-	via *vk.Device
+	dev    *Device
+	vulkan *vk.Device
 }
 
 // QueueDesc describes a queue of the device's VkDevice.
 type QueueDesc struct {
 	Queue  vk.QueueHandle
 	Family int
-	// Lock is as vk.Host.QueueLock.
+	// Lock is held around every submission to Queue, as vk.Host.QueueLock is for the device's own queue.
 	Lock sync.Locker
 }
 
@@ -72,59 +73,33 @@ func (d *Device) BorrowQueue(desc QueueDesc) (*Queue, error) {
 	}
 	defer d.life.Leave()
 	host := d.vulkan.Host()
-	if desc.Queue != host.Queue || desc.Lock != nil { // an engine with one queue may use it for every role
+	// An engine with one queue may pass that queue again for every role. It then keeps the host's lock.
+	if desc.Queue != host.Queue || desc.Lock != nil {
 		host.QueueLock = desc.Lock
 	}
 	host.Queue, host.QueueFamily = desc.Queue, desc.Family
-	via, err := vk.BorrowDevice(host)
+	vulkan, err := vk.BorrowDevice(host)
 	if err != nil {
 		return nil, err
 	}
-	life.New(d.queues, "interop: queue", via.Close)
-	return &Queue{d, via}, nil
+	life.New(d.borrowedQueues, "interop: queue", vulkan.Close)
+	return &Queue{d, vulkan}, nil
 }
 
 // Vulkan returns the device as seen from this queue, for its command buffers and barriers. The
 // interop device owns it: do not close it.
-func (q *Queue) Vulkan() *vk.Device { return q.via }
+func (q *Queue) Vulkan() *vk.Device { return q.vulkan }
 
-// BeginVulkan is the source's for a turn on this queue, or another of its family.
-func (q *Queue) BeginVulkan(ctx context.Context, from Source, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
-	if from == nil {
+// BeginVulkan begins the next Vulkan turn of source, to be submitted to this queue or to another of its
+// family. It records the turn's first barriers in cmd.
+func (q *Queue) BeginVulkan(ctx context.Context, source Source, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
+	if source == nil {
 		return VulkanTurn{}, errNilSource
 	}
-	return beginVulkan(ctx, from, q, cmd)
+	return beginVulkan(ctx, source, q, cmd)
 }
 
 // Submit is [Device.Submit] for this queue.
 func (q *Queue) Submit(s vk.Submission, turns ...VulkanTurn) error {
-	return q.dev.submit(q.via, s, turns)
-}
-
-// SemaphoreSource is a semaphore that was made to be exported as an opaque FD.
-type SemaphoreSource struct {
-	Semaphore vk.SemaphoreHandle
-	// Binary says that it is not a timeline.
-	Binary bool
-}
-
-// ImportSemaphore gives CUDA one of the caller's semaphores, to wait for and signal in a stream.
-// Turns need none: this is for ordering other work, or for doing without turns. The caller closes
-// the result, or the device does.
-func (d *Device) ImportSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
-	if err := d.enter(); err != nil {
-		return nil, err
-	}
-	defer d.life.Leave()
-	semaphore, err := d.importSemaphore(src)
-	return semaphore, d.observe(err)
-}
-
-func (d *Device) importSemaphore(src SemaphoreSource) (*cu.Semaphore, error) {
-	file, err := innerVK.ExportSemaphore(d.vulkan, src.Semaphore)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return d.cuda.ImportSemaphore(cu.ExternalSemaphoreDesc{File: file, Binary: src.Binary})
+	return q.dev.submit(q.vulkan, s, turns)
 }

@@ -39,7 +39,7 @@ type Buffer struct {
 	desc   BufferDesc
 	vulkan *vk.Buffer
 	start  cu.DevicePtr
-	// address is the queue route's, or 0.
+	// address is the buffer's Vulkan device address, which the queue route uses, or 0 if it has none.
 	address uint64
 }
 
@@ -54,8 +54,11 @@ func (d *Device) NewBuffer(ctx context.Context, desc BufferDesc) (*Buffer, error
 
 // CheckBuffer returns the reason why such a buffer cannot be shared on this device, or nil.
 func (d *Device) CheckBuffer(desc BufferDesc) error {
-	err := cmp.Or(d.vulkan.CheckBuffer(desc.vulkan()), checkAllocator("BufferDesc.Allocator", desc.Allocator),
-		errs.Range("BufferDesc.Compression", int(desc.Compression), int(cu.CompressionNone), int(cu.CompressionGeneric)))
+	err := cmp.Or(
+		d.vulkan.CheckBuffer(desc.vulkan()),
+		checkAllocator("BufferDesc.Allocator", desc.Allocator),
+		errs.Range("BufferDesc.Compression", int(desc.Compression), 0, int(cu.CompressionGeneric)),
+	)
 	if err == nil && desc.Compression != cu.CompressionNone && desc.Allocator != CUDA {
 		err = errs.Invalid("BufferDesc.Compression needs CUDA as the Allocator")
 	}
@@ -94,8 +97,8 @@ func (d *Device) shareBuffer(desc BufferDesc, vulkan *vk.Buffer, at Place, keep 
 		return nil, err
 	}
 	b.start = memory.Ptr().Add(at.Offset)
-	if desc.Usage&vk.BufferUsageAddress != 0 && d.queueRoute != nil {
-		b.address = d.queueRoute.Address(vulkan.Handle())
+	if desc.Usage&vk.BufferUsageAddress != 0 && d.nvx != nil {
+		b.address = d.nvx.Address(vulkan.Handle())
 	}
 	return b, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 )
 
 // Errors to test for with [errors.Is]. Packages cu and vk use the same values, and a driver's
@@ -31,10 +32,10 @@ var (
 	// ErrNoDevice means that no GPU is visible to both Vulkan and CUDA.
 	ErrNoDevice = errors.New("no GPU is visible to both Vulkan and CUDA")
 	// ErrTurn means that a turn was used out of order, such as ended twice.
-	ErrTurn = errors.New("turn used out of order")
+	ErrTurn = turns.ErrTurn
 	// ErrPeerGone means that the process at the other end of a [Handover] has closed it, died, or
 	// broken the protocol.
 	ErrPeerGone = errors.New("the other process has gone")
 	// ErrNoFrame means that a [Latest] ring's producer has not yet finished a frame.
-	ErrNoFrame = errors.New("interop: no frame yet")
+	ErrNoFrame = turns.ErrNoFrame
 )

@@ -1,236 +1,112 @@
 package interop
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 )
 
-// An exchange is the machinery of a Handover or a Ring: slots, the stages that take turns on
-// them, and an order that says which slot a stage gets next.
+// An exchange is the machinery behind a Handover or a Ring. It joins three parts: a state machine that
+// decides whose turn it is, slots that hold the resources and semaphores, and a route that takes the
+// work of CUDA turns to the GPU. Package turns lists the invariants of the state machine.
+//
+// Locks are taken in one order: Device.mu, then exchange.mu, then the lock inside a life.Node. None of
+// them is held during a call that can block, and Device.mu is never held during a driver call.
 type exchange struct {
-	dev    *Device
-	life   *life.Node
-	name   string
-	slots  []*slot
-	stages []*stage
-	// queue stands for its Vulkan turns, as something that a kernel argument's Close waits for.
-	queue *life.Node
-	route Route
+	dev   *Device
+	life  *life.Node
+	name  string
+	sides []Side
+	slots []*slot
+	route route
+	// submissions stands for the exchange's work in Vulkan queues. Closing an argument of a kernel
+	// that ran there waits for it.
+	submissions *life.Node
 	// ownsMembers says that the resources are closed with the exchange.
 	ownsMembers bool
-	// temporary says that it was made for one transfer, which will close it.
-	temporary bool
 
-	mu          sync.Mutex // also guards the changing fields of slots, stages and the order
-	order       order
-	changed     waiters
-	err         error // why no more turns are given
+	// mu guards the fields below, and the fields of each slot that say so.
+	mu      sync.Mutex
+	machine *turns.Machine
+	// changed is woken whenever a turn finishes, the peer speaks or the machine is stopped.
+	changed waiters
+	// stopped is closed when the machine is stopped.
+	stopped     chan struct{}
 	closeCalled bool
-	peer        *peer // the other process, if there is one
+	// peer is the other process, if the hand-over is shared with one.
+	peer *peer
 }
 
-// A stage is one party that takes turns.
-type stage struct {
-	index  int
-	side   Side
-	stream *Stream // for CUDA on the stream route
-	// defers says that its kernels, on the queue route, go to the GPU with a later stage's commands.
-	defers bool
-	only   *slot // for a transfer, which stands outside the order
+// exchangeDesc describes an exchange.
+type exchangeDesc struct {
+	name  string
+	order turns.Order
+	route Route
+	sides []Side
+	// groups has the resources of each slot.
+	groups      [][]Resource
+	ownsMembers bool
 }
 
-// open makes a slot of each group of resources. The device must have been entered.
-func (ex *exchange) open(groups [][]Resource, sides []Side) error {
-	d := ex.dev
+// newExchange makes an exchange of resources that nothing else is using. The device must have been entered.
+func (d *Device) newExchange(desc exchangeDesc) (*exchange, error) {
+	ex := &exchange{
+		dev: d, name: desc.name, sides: desc.sides, ownsMembers: desc.ownsMembers, stopped: make(chan struct{}),
+	}
+	ex.route = desc.route.forExchange(ex, len(desc.groups))
+	ex.machine = turns.New(turns.Config{
+		Order: desc.order, Slots: len(desc.groups), Stages: ex.describeStages(desc.order),
+		FirstValue: d.firstValue, Reached: ex.reached,
+	})
+	for index := range desc.groups {
+		ex.slots = append(ex.slots, &slot{ex: ex, index: index})
+	}
 	ex.life = life.New(d.life, "interop: "+ex.name, ex.tearDown)
-	if err := ex.setUp(groups, sides); err != nil {
-		return errors.Join(d.observe(err), ex.life.Close())
+	ex.submissions = life.NewQueue(ex.life, "interop: queue", ex.drain, func() error {
+		return ex.drain(context.Background())
+	})
+	err := ex.route.open()
+	if err == nil {
+		// This comes last, because from then on closing a resource closes the exchange.
+		err = ex.admit(desc.groups)
 	}
-	return nil
+	if err != nil {
+		return nil, errors.Join(d.observe(err), ex.life.Close())
+	}
+	return ex, nil
 }
 
-func (ex *exchange) setUp(groups [][]Resource, sides []Side) error {
-	ex.queue = life.NewQueue(ex.life, "interop: queue", ex.drainUntil, ex.drain)
-	_, ordered := ex.order.(*inOrder)
-	for index, side := range sides {
-		st := &stage{index: index, side: side}
-		st.defers = side == CUDA && ex.route == RouteQueue && ordered && slices.Contains(sides[index:], Vulkan)
-		if side == CUDA && ex.route == RouteStream {
-			stream, err := ex.dev.cuda.NewStream()
-			if err != nil {
-				return err
-			}
-			st.stream = ex.dev.wrapStream(ex.life, stream)
-		}
-		ex.stages = append(ex.stages, st)
+// newExchangeOver is newExchange for the caller's resources, which kernels or a copy may still be using.
+func (d *Device) newExchangeOver(ctx context.Context, desc exchangeDesc) (*exchange, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
 	}
-	for index := range groups {
-		s := &slot{ex: ex, index: index, submitted: ex.dev.firstValue, completed: ex.dev.firstValue}
-		ex.slots = append(ex.slots, s)
-		if err := s.openTimelines(); err != nil {
-			return err
-		}
+	defer d.life.Leave()
+	resources := slices.Concat(desc.groups...)
+	member, err := d.reserve(ctx, resources)
+	if err != nil {
+		return nil, err
 	}
-	return ex.admit(groups)
+	if member != nil {
+		return nil, member.errInHandover()
+	}
+	defer d.unreserve(resources)
+	return d.newExchange(desc)
 }
 
-// openOver is open for resources that kernels may still be using, or that another hand-over is
-// just letting go.
-func (ex *exchange) openOver(ctx context.Context, groups [][]Resource, sides []Side) error {
-	all := slices.Concat(groups...)
-	for _, r := range all {
-		if _, err := r.shared().settledSlot(ctx); err != nil {
-			return err
-		}
-	}
-	if err := ex.open(groups, sides); err != nil {
-		return err
-	}
-	for _, r := range all {
-		if err := r.shared().life.Idle(ctx); err != nil {
-			return errors.Join(ex.dev.observe(err), ex.close())
+func (ex *exchange) describeStages(order turns.Order) []turns.Stage {
+	stages := make([]turns.Stage, len(ex.sides))
+	for index, side := range ex.sides {
+		if side == CUDA {
+			vulkanFollows := order == turns.InOrder && slices.Contains(ex.sides[index:], Vulkan)
+			stages[index] = ex.route.describeStage(vulkanFollows)
 		}
 	}
-	return nil
-}
-
-// admit is the last step of setting up, as from then on closing a resource closes the exchange.
-func (ex *exchange) admit(groups [][]Resource) error {
-	ex.dev.launching.Lock() // so that every launch that found the resources free is already queued
-	defer ex.dev.launching.Unlock()
-	ex.dev.mu.Lock()
-	defer ex.dev.mu.Unlock()
-	for index, s := range ex.slots {
-		for _, member := range groups[index] {
-			switch r := member.shared(); {
-			case r.dev != ex.dev:
-				return errs.Invalid("interop: a resource belongs to another device")
-			case r.closed || r.life.Closed():
-				return fmt.Errorf("interop: %s is %w", r.name, ErrClosed)
-			case r.slot != nil:
-				return errs.Invalid("interop: %s is already in a hand-over, or is being copied", r.name)
-			case r.life.Pinned():
-				return errs.New(ErrTurn, "interop: a kernel on the queue route has %s, and has not been submitted yet", r.name)
-			default:
-				r.slot = s
-			}
-			s.members = append(s.members, member)
-			switch member := member.(type) {
-			case *Image:
-				s.images = append(s.images, member)
-			case *Buffer:
-				s.buffers = append(s.buffers, member)
-			}
-		}
-		s.slotBarriers = newSlotBarriers(s.members)
-	}
-	ex.dev.exchanges[ex] = struct{}{}
-	if ex.dev.failure != nil {
-		ex.shut(ex.dev.failure)
-	}
-	return nil
-}
-
-// shut gives no more turns after a failure, and fails the calls that are waiting for one.
-func (ex *exchange) shut(reason error) {
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	if ex.peer != nil {
-		_ = ex.peer.conn.Close() // which the other process takes for our death
-	}
-	ex.err = cmp.Or(ex.err, reason)
-	ex.changed.wake()
-}
-
-// shutForClose is shut for an orderly end, in which the other process still gets its last frame.
-func (ex *exchange) shutForClose() {
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	ex.err = cmp.Or(ex.err, fmt.Errorf("interop: %s is %w", ex.name, ErrClosed))
-	ex.changed.wake()
-}
-
-// close frees the exchange. If a Vulkan turn is open, its holder may be recording commands on the
-// resources, so the freeing is left to the end of that turn.
-func (ex *exchange) close() error {
-	ex.shutForClose()
-	ex.mu.Lock()
-	ex.closeCalled = true
-	recording := ex.recording()
-	ex.mu.Unlock()
-	if recording {
-		return ex.drain()
-	}
-	return ex.life.Close()
-}
-
-func (ex *exchange) recording() bool {
-	return slices.ContainsFunc(ex.slots, func(s *slot) bool { return s.holder != nil && s.holder.side == Vulkan })
-}
-
-// ending reports whether the exchange will let its resources go with no more help from the caller.
-func (ex *exchange) ending() bool {
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	return ex.temporary || ex.closeCalled && !ex.recording()
-}
-
-// drain waits for every submitted turn. A lost device has nothing left to wait for.
-func (ex *exchange) drain() error { return ex.drainUntil(context.Background()) }
-
-func (ex *exchange) drainUntil(ctx context.Context) (failures error) {
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	for _, s := range ex.slots {
-		if err := s.await(ctx, s.submitted, noReason); !errors.Is(err, ErrDeviceLost) {
-			failures = errors.Join(failures, err)
-		}
-	}
-	return failures
-}
-
-// tearDown runs once no call is in progress and the streams have been waited for and closed.
-func (ex *exchange) tearDown() error {
-	ex.shutForClose()
-	err := ex.drain()
-	if ex.peer != nil {
-		ex.peer.leave()
-	}
-	ex.mu.Lock()
-	for _, s := range ex.slots {
-		s.pending.cutBack(mark{})
-		for _, own := range s.commands {
-			err = errors.Join(err, own.Close())
-		}
-	}
-	ex.mu.Unlock()
-	var doomed []*resource
-	ex.dev.mu.Lock()
-	delete(ex.dev.exchanges, ex)
-	for _, s := range ex.slots {
-		for _, member := range s.members {
-			r := member.shared()
-			r.slot = nil
-			if r.closed = r.closed || ex.ownsMembers; r.closed {
-				doomed = append(doomed, r)
-			}
-		}
-	}
-	ex.dev.mu.Unlock()
-	for _, s := range ex.slots {
-		err = errors.Join(err, s.byCUDA.closeInCUDA(), s.byVulkan.closeInCUDA(), s.byCUDA.closeInVulkan(), s.byVulkan.closeInVulkan())
-	}
-	for _, r := range doomed {
-		err = errors.Join(err, r.life.Close())
-	}
-	return err
+	return stages
 }
 
 // whileOpen calls f, which uses the drivers, and holds off the freeing of the exchange meanwhile.

@@ -12,17 +12,18 @@ import (
 // plane in turn, without padding; a compressed format's rows are of blocks. Depth must be from
 // 0 to 1, and needs a queue that draws.
 //
-// It comes after all turns that have ended, and blocks until the copy is done. If the resource's
-// hand-over has a turn open it waits for that too, so do not call it from within one. A resource
-// in no hand-over cannot be given to a kernel until the copy is done, and once submitted the copy
-// goes on even if ctx ends.
+// The copy comes after all turns that have ended, and Write blocks until it is done. If the image's
+// hand-over has a turn open, Write waits for that turn too, so do not call it from within one. An image
+// in no hand-over cannot be given to a kernel until the copy is done. Once the copy has been submitted,
+// it goes on even if ctx ends.
 func (img *Image) Write(ctx context.Context, level int, data []byte) error {
 	size, err := img.levelBytes(level)
 	if err != nil {
 		return err
 	}
 	if len(data) != size {
-		return errs.Invalid("interop: level %d of %s has %d bytes, but %d were given", level, img.name, size, len(data))
+		return errs.Invalid("interop: level %d of %s has %d bytes, but %d were given",
+			level, img.name, size, len(data))
 	}
 	_, err = transfer(ctx, img.whole, data, 0, img.eachPlane(level, img.dev.vulkan.CopyToImage))
 	return err
@@ -50,7 +51,8 @@ func (t VulkanTurn) ReadInto(cmd vk.CommandBufferHandle, dst *vk.Buffer, img *Im
 	case err != nil:
 		return err
 	case len(dst.Bytes()) < size:
-		return errs.Invalid("interop: level %d of %s has %d bytes, but the buffer has %d in host memory", level, img.name, size, len(dst.Bytes()))
+		return errs.Invalid("interop: level %d of %s has %d bytes, but the buffer has %d in host memory",
+			level, img.name, size, len(dst.Bytes()))
 	case img.unreadable:
 		return img.errUnreadable()
 	}
@@ -59,18 +61,20 @@ func (t VulkanTurn) ReadInto(cmd vk.CommandBufferHandle, dst *vk.Buffer, img *Im
 			return errs.Invalid("interop: %s is not in this turn", img.name)
 		}
 		change := func(from, to vk.Layout) error {
-			return t.via.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: img.Vulkan(), Format: img.whole.desc.Format, From: from, To: to}}})
+			return t.queue.Barrier(cmd, vk.Barrier{Images: []vk.Transition{img.transition(from, to)}})
 		}
 		if err := change(img.desc.Layout, vk.LayoutGeneral); err != nil {
 			return err
 		}
-		return errors.Join(img.copyOut(t.via, level)(cmd, vk.BufferOffset{Buffer: dst.Handle()}), change(vk.LayoutGeneral, img.desc.Layout))
+		// The layout is restored even if the copy is refused, so that the turn can go on.
+		err := img.copyOut(t.queue, level)(cmd, vk.BufferOffset{Buffer: dst.Handle()})
+		return errors.Join(err, change(vk.LayoutGeneral, img.desc.Layout))
 	})
 }
 
-func (img *Image) copyOut(via *vk.Device, level int) copier {
+func (img *Image) copyOut(queue *vk.Device, level int) copier {
 	return img.eachPlane(level, func(cmd vk.CommandBufferHandle, from vk.ImageLevel, to vk.BufferOffset) error {
-		return via.CopyFromImage(cmd, to, from)
+		return queue.CopyFromImage(cmd, to, from)
 	})
 }
 
@@ -89,13 +93,17 @@ func (img *Image) levelBytes(level int) (size int, err error) {
 	return size, img.checkLevel(level)
 }
 
-func (img *Image) eachPlane(level int, record func(vk.CommandBufferHandle, vk.ImageLevel, vk.BufferOffset) error) copier {
+// A planeCopier records the copy between one level of one plane and a staging buffer.
+type planeCopier func(vk.CommandBufferHandle, vk.ImageLevel, vk.BufferOffset) error
+
+func (img *Image) eachPlane(level int, record planeCopier) copier {
 	return func(cmd vk.CommandBufferHandle, staging vk.BufferOffset) error {
 		for _, plane := range img.planes {
 			width, height := plane.Size(level)
 			err := record(cmd, vk.ImageLevel{
-				Image: img.Vulkan(), Layout: vk.LayoutGeneral, Format: img.whole.desc.Format, Plane: plane.plane, Level: level,
-				Width: width, Height: height, Depth: max(img.desc.Depth>>level, 1), Layers: img.desc.Layers,
+				Image: img.Vulkan(), Layout: vk.LayoutGeneral, Format: img.whole.desc.Format,
+				Plane: plane.plane, Level: level, Width: width, Height: height,
+				Depth: max(img.desc.Depth>>level, 1), Layers: img.desc.Layers,
 			}, staging)
 			if err != nil {
 				return err

@@ -1,10 +1,10 @@
 package interop
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
@@ -12,110 +12,161 @@ import (
 	"github.com/vkcuda/vkcuda/internal/base/life"
 )
 
-// Launch queues a kernel in the turn. It allocates nothing, once the queue route has seen the kernel
-// and its arguments.
-//
-// An argument is a [Surface], a *[Texture], a *[Buffer], a [Pointer], a cu.DevicePtr, or a
-// number, bool, struct or array without Go pointers. Each must match its parameter in size, and
-// in being an integer or a float: pass int32(n) for a C int and float32(x) for a float.
-// A resource must be in this turn's hand-over, or in none. See [RouteQueue] for what that refuses.
-func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
-	if t.stream == nil {
-		return t.during(func() error { return t.addLaunch(k, grid, args) })
-	}
-	return t.withArguments(k, RouteStream, t.stream.life, args, func(packer *kernelarg.Packer) error {
-		return t.during(func() error { return innerCU.LaunchPacked(t.stream.cuda, k.cuda, grid, packer.Bytes) })
-	})
+// A launch is a kernel with its arguments checked and packed for one route. It keeps the kernel and the
+// arguments alive until done is called. Launches are pooled, so that a frame allocates nothing.
+type launch struct {
+	turn   turn
+	binder binder
+	kernel *Kernel
+	grid   cu.Grid
+	packer *kernelarg.Packer
+	// standalone lists the arguments that are in no hand-over.
+	standalone []*resource
 }
 
-// withArguments checks and packs a launch's arguments, and keeps them alive during use.
-func (t turn) withArguments(k *Kernel, route Route, queue *life.Node, args []any, use func(*kernelarg.Packer) error) error {
+var launches = sync.Pool{New: func() any { return new(launch) }}
+
+// prepareLaunch checks and packs a launch in the turn. Closing the kernel or an argument will wait for work.
+func (t turn) prepareLaunch(b binder, work *life.Node, k *Kernel, grid cu.Grid, args []any) (*launch, error) {
 	if k == nil || k.dev != t.slot.ex.dev {
-		return errs.Invalid("interop: the kernel is nil or belongs to another device")
+		return nil, errs.Invalid("interop: the kernel is nil or belongs to another device")
 	}
 	if err := kernelarg.CheckCount(k.cuda.Name(), k.params, len(args)); err != nil {
-		return err
+		return nil, err
 	}
-	k.dev.launching.RLock()
-	defer k.dev.launching.RUnlock()
-	packer := kernelarg.Start(k.params, queue)
-	defer packer.Done()
-	if err := packer.Hold(k.life); err != nil {
+	l := launches.Get().(*launch)
+	*l = launch{t, b, k, grid, kernelarg.Start(k.params, work), l.standalone}
+	if err := l.packAll(args); err != nil {
+		l.done()
+		return nil, err
+	}
+	return l, nil
+}
+
+// done ends the use of the launch, once it has been queued or refused.
+func (l *launch) done() {
+	for _, r := range l.standalone {
+		r.endUse()
+	}
+	l.packer.Done()
+	*l = launch{standalone: emptied(l.standalone)}
+	launches.Put(l)
+}
+
+func (l *launch) packAll(args []any) error {
+	if err := l.packer.Hold(l.kernel.life); err != nil {
 		return err
 	}
 	for i, arg := range args {
-		if err := t.pack(packer, route, k.params[i], arg); err != nil {
-			return kernelarg.Refuse(k.cuda.Name(), i, err)
+		if err := l.pack(l.kernel.params[i], arg); err != nil {
+			return kernelarg.Refuse(l.kernel.cuda.Name(), i, err)
 		}
 	}
-	return use(packer)
+	return nil
 }
 
-// pack copies fields out of arg and keeps no pointer that it holds directly, so that the
-// arguments of a launch can stay on the caller's stack.
-func (t turn) pack(packer *kernelarg.Packer, route Route, param kernelarg.Param, arg any) (err error) {
-	var (
-		handle  uint64
-		pointer Pointer
-	)
+// pack copies fields out of arg, and never keeps or passes on a pointer that arg holds directly. That
+// lets the arguments of a launch stay on the caller's stack.
+func (l *launch) pack(param kernelarg.Param, arg any) (err error) {
+	var handle uint64
 	switch arg := arg.(type) {
 	case Surface:
-		if err := arg.check(); err != nil {
-			return err
-		}
-		if err := t.hold(packer, route, arg.image.resource); err != nil {
-			return err
-		}
-		handle, err = arg.on(route)
-		return cmp.Or(err, packer.Handle(param, handle))
+		handle, err = l.bindSurface(arg)
 	case *Texture:
 		if arg == nil {
 			return errNilArgument
 		}
-		if err := cmp.Or(packer.Hold(arg.life), t.hold(packer, route, arg.source)); err != nil {
-			return err
-		}
-		if handle = arg.cuda.Handle(); route == RouteQueue {
-			handle, err = arg.queue.handle()
-		}
-		return cmp.Or(err, packer.Handle(param, handle))
+		handle, err = l.bindTexture(*arg)
 	case *Buffer:
-		pointer = arg.At(0)
+		handle, err = l.bindPointer(arg.At(0))
 	case Pointer:
-		pointer = arg
+		handle, err = l.bindPointer(arg)
 	case *Image:
 		return errors.New("a kernel cannot take an image; pass its Surface or a Texture")
 	case *cu.Memory, *cu.Surface, *cu.Texture:
-		return errors.New("pass the Ptr or Handle of an object from package cu, on the stream route, and keep it open until the turn has finished")
+		return errors.New("pass the Ptr or Handle of an object from package cu, on the stream route, " +
+			"and keep it open until the turn has finished")
 	default:
-		if route == RouteQueue && holdsDevicePtr(reflect.TypeOf(arg)) {
-			return errDevicePtr
+		if holdsDevicePtr(reflect.TypeOf(arg)) {
+			if err := l.binder.checkDevicePtr(); err != nil {
+				return err
+			}
 		}
-		return packer.Value(param, arg)
+		return l.packer.Value(param, arg)
 	}
-	if pointer.source == nil {
-		return errNilArgument
-	}
-	if err := cmp.Or(errs.Range("the offset into the buffer", pointer.offset, 0, pointer.size), t.hold(packer, route, pointer.source)); err != nil {
+	if err != nil {
 		return err
 	}
-	handle, err = pointer.on(route)
-	return cmp.Or(err, packer.Handle(param, handle))
+	return l.packer.Handle(param, handle)
 }
 
-// hold keeps a resource alive for a launch, if it is this turn's to use.
-func (t turn) hold(packer *kernelarg.Packer, route Route, r *resource) error {
-	if r.dev != t.slot.ex.dev {
+func (l *launch) bindSurface(s Surface) (uint64, error) {
+	if err := s.check(); err != nil {
+		return 0, err
+	}
+	if err := l.use(s.image.resource); err != nil {
+		return 0, err
+	}
+	return l.binder.surface(s)
+}
+
+func (l *launch) bindTexture(t Texture) (uint64, error) {
+	if err := l.packer.Hold(t.life); err != nil {
+		return 0, err
+	}
+	if err := l.use(t.source); err != nil {
+		return 0, err
+	}
+	return l.binder.texture(t)
+}
+
+func (l *launch) bindPointer(p Pointer) (uint64, error) {
+	if p.source == nil {
+		return 0, errNilArgument
+	}
+	if err := errs.Range("the offset into the buffer", p.offset, 0, p.size); err != nil {
+		return 0, err
+	}
+	if err := l.use(p.source); err != nil {
+		return 0, err
+	}
+	return l.binder.address(p)
+}
+
+// use keeps a resource alive for the launch, if the turn may use it.
+func (l *launch) use(r *resource) error {
+	if r.dev != l.kernel.dev {
 		return fmt.Errorf("%s belongs to another device", r.name)
 	}
-	if err := packer.Hold(r.life); err != nil {
+	if err := l.packer.Hold(r.life); err != nil {
 		return err
 	}
-	switch s := r.currentSlot(); {
-	case s != nil && s != t.slot:
-		return fmt.Errorf("%s is in another hand-over or slot, or is being copied, so this turn does not hold it", r.name)
-	case s == nil && route == RouteQueue:
-		t.slot.pending.invite(r.self)
+	standalone, err := r.beginUse(l.turn)
+	if standalone {
+		l.standalone = append(l.standalone, r)
 	}
-	return nil
+	return err
+}
+
+// typesWithDevicePtr remembers the answer for each struct type, because listing fields allocates.
+var typesWithDevicePtr sync.Map
+
+func holdsDevicePtr(typ reflect.Type) bool {
+	switch {
+	case typ == nil:
+		return false
+	case typ.Kind() == reflect.Array:
+		return holdsDevicePtr(typ.Elem())
+	case typ.Kind() != reflect.Struct:
+		return typ == reflect.TypeFor[cu.DevicePtr]()
+	}
+	if known, ok := typesWithDevicePtr.Load(typ); ok {
+		return known.(bool)
+	}
+	holds := false
+	for i := range typ.NumField() {
+		holds = holds || holdsDevicePtr(typ.Field(i).Type)
+	}
+	typesWithDevicePtr.Store(typ, holds)
+	return holds
 }

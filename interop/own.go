@@ -7,20 +7,22 @@ import (
 	"slices"
 )
 
-// Own makes the device's Close close child first, for what is built on the device and holds handles
-// that it does not know of. The child's own Close calls disown, which is never nil, and must be safe
-// to call twice.
+// Own makes the device's Close close child first. It is for something that is built on the device and
+// holds handles that the device does not know of. The child's Close must call disown, and must be safe to
+// call twice. disown is never nil, even with an error.
 func (d *Device) Own(child io.Closer) (disown func(), err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err = context.Cause(d.ended); err == nil {
-		d.owned = append(d.owned, &child)
-	}
-	return func() {
+	disown = func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.owned = slices.DeleteFunc(d.owned, func(other *io.Closer) bool { return other == &child })
-	}, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := context.Cause(d.ended); err != nil {
+		return disown, err
+	}
+	d.owned = append(d.owned, &child)
+	return disown, nil
 }
 
 func (d *Device) closeOwned() (err error) {

@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,23 +23,27 @@ type peer struct {
 	conn               *net.UnixConn
 	passing, listening sync.WaitGroup
 
-	// Guarded by ex.mu.
-	unanswered bool // it has not yet accepted the description
-	away       bool // no turns are given here
-	theirs     bool // it has been told so
-	left       bool // it said goodbye
+	// The exchange's lock guards these fields.
+	//
+	// unanswered says that the other process has not yet accepted the description.
+	unanswered bool
+	// away says that this process gives no turns. passed says that the other one has been told so.
+	away, passed bool
+	saidGoodbye  bool
 }
 
 // patience bounds a write to, or a refusal from, a peer that is stuck.
 const patience = time.Second
 
 var (
-	errPeerDied = errs.New(ErrPeerGone, "interop: the other process has died, or hung up without closing the hand-over")
+	errPeerDied = errs.New(ErrPeerGone,
+		"interop: the other process has died, or hung up without closing the hand-over")
 	errPeerLeft = errs.New(ErrPeerGone, "interop: the other process has closed the hand-over")
 )
 
 func hungUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 }
 
 func tell(conn *net.UnixConn, message string) error {
@@ -58,14 +61,17 @@ func (p *peer) attach() error {
 	if p.ex.peer != nil {
 		return errs.Invalid("it is already shared with another process")
 	}
-	// The caller's deadline was for setting up; a hand-over may lie idle for any time.
-	if err := cmp.Or(p.ex.err, p.conn.SetDeadline(time.Time{})); err != nil {
+	if err := p.ex.machine.Err(); err != nil {
+		return err
+	}
+	// The caller's deadline was for setting up. A hand-over may lie idle for any time.
+	if err := p.conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}
 	p.ex.peer = p
 	p.listening.Go(func() {
 		if err := p.listen(); err != nil {
-			p.ex.shut(err)
+			p.ex.fail(err)
 		}
 	})
 	return nil
@@ -79,7 +85,7 @@ func (p *peer) listen() error {
 		}
 		if message[0] == wire.Refuse {
 			_ = p.conn.SetReadDeadline(time.Now().Add(patience))
-			reason, _ := io.ReadAll(io.LimitReader(p.conn, wire.MaxReason)) // whatever came will do
+			reason, _ := io.ReadAll(io.LimitReader(p.conn, wire.MaxReason)) // A part of the reason will do.
 			return errs.New(ErrPeerGone, "interop: the other process refused the hand-over: %q", reason)
 		}
 		if !p.hear(message[0]) {
@@ -96,10 +102,10 @@ func (p *peer) hear(message byte) (expected bool) {
 	switch {
 	case message == wire.Accept && p.unanswered:
 		p.unanswered = false
-	case message == wire.Pass && p.theirs:
-		p.away, p.theirs = false, false
+	case message == wire.Pass && p.passed:
+		p.away, p.passed = false, false
 	case message == wire.Goodbye && !p.unanswered:
-		p.left = true
+		p.saidGoodbye = true
 	default:
 		return false
 	}
@@ -114,15 +120,15 @@ func (h *Handover) Pass() error {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
 	switch p := ex.peer; {
-	case ex.err != nil:
-		return ex.err
+	case ex.machine.Err() != nil:
+		return ex.machine.Err()
 	case p == nil || p.unanswered:
 		return errs.New(ErrTurn, "interop: there is no other process to pass the hand-over to; Send it first")
-	case p.left:
+	case p.saidGoodbye:
 		return errPeerLeft
 	case p.away:
 		return errs.New(ErrTurn, "interop: the other process has the hand-over; begin a turn to wait for it")
-	case ex.slots[0].holder != nil:
+	case ex.machine.Held(0):
 		return errs.New(ErrTurn, "interop: a turn is open; end it before passing the hand-over")
 	default:
 		p.away = true
@@ -131,23 +137,29 @@ func (h *Handover) Pass() error {
 	}
 }
 
+// deliver tells the other process that it has the hand-over, once the GPU has finished the turns here.
 func (p *peer) deliver() {
-	ex, s := p.ex, p.ex.slots[0]
+	ex := p.ex
 	ex.mu.Lock()
-	err := s.await(context.Background(), s.submitted, noReason)
-	p.theirs = true
+	err := ex.await(context.Background(), 0, ex.machine.Submitted(0), nil)
+	p.passed = true
 	ex.mu.Unlock()
-	if err = cmp.Or(ex.dev.confirm(), err); err != nil {
-		ex.shut(err)
-	} else if err := tell(p.conn, string(wire.Pass)); err != nil && !hungUp(err) { // listen reports those
-		ex.shut(errs.New(ErrPeerGone, "interop: passing the hand-over: %w", err))
+	if crash := ex.dev.checkForCrash(); crash != nil {
+		err = crash
+	}
+	if err != nil {
+		ex.fail(err)
+		return
+	}
+	if err := tell(p.conn, string(wire.Pass)); err != nil && !hungUp(err) { // listen reports a hang-up.
+		ex.fail(errs.New(ErrPeerGone, "interop: passing the hand-over: %w", err))
 	}
 }
 
-// leave says goodbye, after the last pass. The exchange has been shut.
-func (p *peer) leave() {
+// sayGoodbye ends the connection, after the last pass. The exchange must have been stopped.
+func (p *peer) sayGoodbye() {
 	p.passing.Wait()
-	_ = tell(p.conn, string(wire.Goodbye)) // it may have left first
+	_ = tell(p.conn, string(wire.Goodbye)) // The other process may have left first.
 	_ = p.conn.Close()
 	p.listening.Wait()
 }

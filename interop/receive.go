@@ -27,10 +27,11 @@ func (d *Device) Receive(ctx context.Context, conn *net.UnixConn) (*Handover, er
 	h, err := d.receive(ctx, conn)
 	if err != nil {
 		reason := err.Error()
-		_ = tell(conn, string(wire.Refuse)+reason[:min(len(reason), wire.MaxReason)]) // the sender may be gone
+		reason = reason[:min(len(reason), wire.MaxReason)]
+		_ = tell(conn, string(wire.Refuse)+reason) // The sender may be gone.
 		return nil, errors.Join(blame("receiving a hand-over", err), conn.Close())
 	}
-	p := &peer{ex: h.ex, conn: conn, away: true, theirs: true}
+	p := &peer{ex: h.ex, conn: conn, away: true, passed: true}
 	if err := tell(conn, string(wire.Accept)); err != nil {
 		return nil, errors.Join(errPeerDied, h.Close(), conn.Close())
 	}
@@ -44,9 +45,12 @@ func (d *Device) receive(ctx context.Context, conn *net.UnixConn) (*Handover, er
 	in := fd.Receiver{Conn: conn, Limit: wire.MaxBlocks}
 	defer in.CloseFiles()
 	interrupt := func() { _ = conn.SetReadDeadline(time.Now()) }
-	stop, stopWatching := context.AfterFunc(ctx, interrupt), context.AfterFunc(d.ended, interrupt)
+	stopWatchingCaller := context.AfterFunc(ctx, interrupt)
+	stopWatchingDevice := context.AfterFunc(d.ended, interrupt)
 	described, err := wire.Read(&in)
-	switch here, wanted, alive := d.cuda.Device(), stop(), stopWatching(); {
+	wanted := stopWatchingCaller()
+	alive := stopWatchingDevice()
+	switch here := d.cuda.Device(); {
 	case !wanted:
 		return nil, ctx.Err()
 	case !alive:
@@ -56,11 +60,15 @@ func (d *Device) receive(ctx context.Context, conn *net.UnixConn) (*Handover, er
 	case err != nil:
 		return nil, err
 	case described.GPU != here.UUID:
-		return nil, errs.New(ErrNoDevice, "it is on GPU %x, but this device is %q %x; open that GPU with Options.UUID", described.GPU, here.Name, here.UUID)
+		return nil, errs.New(ErrNoDevice, "it is on GPU %x, but this device is %q %x; open that GPU with Options.UUID",
+			described.GPU, here.Name, here.UUID)
 	case len(in.Files) != len(described.Blocks):
-		return nil, errs.Invalid("it describes %d blocks, but %d file descriptors came", len(described.Blocks), len(in.Files))
+		return nil, errs.Invalid("it describes %d blocks, but %d file descriptors came",
+			len(described.Blocks), len(in.Files))
 	}
-	return build(ctx, d, func(keep func(Resource)) (*Handover, error) { return d.rebuild(described, in.Files, keep) })
+	return build(ctx, d, func(keep func(Resource)) (*Handover, error) {
+		return d.rebuild(described, in.Files, keep)
+	})
 }
 
 func (d *Device) rebuild(described wire.Description, files []*os.File, keep func(Resource)) (*Handover, error) {
@@ -87,9 +95,10 @@ func (d *Device) rebuild(described wire.Description, files []*os.File, keep func
 			return nil, err
 		}
 	}
-	ex := d.newHandover()
-	ex.ownsMembers = true
-	return &Handover{ex}, ex.open([][]Resource{members}, handoverSides)
+	desc := describeHandover(members)
+	desc.ownsMembers = true
+	ex, err := d.newExchange(desc)
+	return &Handover{ex}, err
 }
 
 func (d *Device) rebuildResource(r wire.Resource, at Place, keep func(Resource)) (err error) {
@@ -103,8 +112,10 @@ func (d *Device) rebuildResource(r wire.Resource, at Place, keep func(Resource))
 	}
 	i := r.Image
 	_, err = d.importImage(ImageDesc{
-		Label: r.Label, Shape: vk.Shape(slices.Index(wire.Shapes, i.Shape)), Width: i.Width, Height: i.Height, Depth: i.Depth, Layers: i.Layers, Levels: i.Levels,
-		Format: vk.Format(i.Format), Usage: vk.ImageUsage(i.Usage), Layout: vk.Layout(i.Layout), Linear: i.Linear, Mutable: i.Mutable,
+		Label: r.Label, Shape: vk.Shape(slices.Index(wire.Shapes, i.Shape)),
+		Width: i.Width, Height: i.Height, Depth: i.Depth, Layers: i.Layers, Levels: i.Levels,
+		Format: vk.Format(i.Format), Usage: vk.ImageUsage(i.Usage), Layout: vk.Layout(i.Layout),
+		Linear: i.Linear, Mutable: i.Mutable,
 	}, ImageSource{Memory: at, Layout: vk.LayoutGeneral}, keep)
 	return err
 }

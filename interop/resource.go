@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,26 +24,27 @@ type resource struct {
 	life *life.Node
 	name string
 	at   Place
-	self Resource // the buffer or whole image
+	// self is the buffer or the whole image.
+	self Resource
 	origin
-	// placing holds a token while a transfer finds the resource a hand-over.
-	placing chan struct{}
+	membership
 
-	mu    sync.Mutex  // also guards what the queue route makes on first use
-	views []io.Closer // arrays and image views
-
-	// Guarded by dev.mu.
-	slot   *slot // the hand-over that it is in, or nil
-	closed bool  // if set while in a hand-over, that destroys the resource when it ends
+	// mu guards views, and the surfaces that the queue route makes on first use.
+	mu sync.Mutex
+	// views lists the CUDA arrays and Vulkan image views that are freed with the resource.
+	views []io.Closer
 }
 
 // origin is what may differ about a resource that the library did not allocate.
 type origin struct {
-	// resting says that it already is as it rests between turns; otherwise layout is its layout.
+	// resting says that the resource arrived in the state that it has between turns. Otherwise an image
+	// arrived in layout.
 	resting bool
 	layout  vk.Layout
-	// The rest is of the caller's own VkBuffer or VkImage.
-	borrowed, concurrent, unreadable, unwritable bool
+	// borrowed says that the VkImage is the caller's own.
+	borrowed bool
+	// These follow from the sharing mode and the usage of the caller's own VkBuffer or VkImage.
+	concurrent, unreadable, unwritable bool
 }
 
 func describe(kind, label string) string {
@@ -62,24 +62,24 @@ func blame(name string, err error) error {
 	return fmt.Errorf("interop: %s: %w", name, err)
 }
 
-// newResource takes over a vk.Buffer or vk.Image. The result has been entered,
-// as closing its block could close it at any moment; build leaves it.
+// newResource takes over a vk.Buffer or vk.Image. The result has been entered, because closing its
+// block could close it at any moment. The function build leaves it again.
 func (d *Device) newResource(self Resource, name string, vulkan io.Closer, at Place) *resource {
-	r := &resource{dev: d, name: name, self: self, at: at, placing: make(chan struct{}, 1)}
+	r := &resource{dev: d, name: name, self: self, at: at}
 	r.life = life.New(d.life, name, func() (err error) {
 		for _, view := range r.views {
 			err = errors.Join(err, view.Close())
 		}
 		return errors.Join(err, vulkan.Close(), at.Block.leave(r))
 	})
-	_ = r.life.Enter() // nobody else has it yet
+	_ = r.life.Enter() // This cannot fail, as nobody else has the resource yet.
 	at.Block.join(r)
 	return r
 }
 
-// Close waits for the GPU's work on the resource and frees it. If it is in a [Handover] or a
-// [Ring], that is closed too. While a launch on the queue route has it and is not yet submitted, the
-// freeing follows that launch.
+// Close waits for the GPU's work on the resource and frees it. If the resource is in a [Handover] or a
+// [Ring], that is closed too. If a launch on the queue route uses the resource and has not been
+// submitted yet, Close returns at once, and the resource is freed after that launch.
 func (r *resource) Close() error {
 	r.dev.mu.Lock()
 	r.closed = true
@@ -89,70 +89,6 @@ func (r *resource) Close() error {
 		return s.ex.close()
 	}
 	return r.life.Close()
-}
-
-func (r *resource) currentSlot() *slot {
-	r.dev.mu.Lock()
-	defer r.dev.mu.Unlock()
-	return r.slot
-}
-
-// settledSlot is currentSlot, once a hand-over that is on its way out has gone.
-func (r *resource) settledSlot(ctx context.Context) (*slot, error) {
-	for {
-		s := r.currentSlot()
-		if s == nil || !s.ex.ending() {
-			return s, nil
-		}
-		if err := s.ex.life.AwaitRelease(ctx); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// build makes something out of new resources. create gives each to keep as soon as it exists,
-// so that all are closed again on failure. They are handed to CUDA before build returns.
-func build[T any](ctx context.Context, d *Device, create func(keep func(Resource)) (*T, error)) (result *T, err error) {
-	err = d.runJob(ctx, func(j *job) (err error) {
-		var made []Resource
-		result, err = create(func(r Resource) {
-			made, j.products = append(made, r), append(j.products, r.Close)
-			j.tools = append(j.tools, func() error {
-				r.shared().life.Leave()
-				return nil
-			})
-		})
-		if err != nil {
-			return err
-		}
-		return j.releaseToCUDA(made)
-	}, func() error { return nil })
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
-}
-
-// releaseToCUDA puts new resources in the state that they rest in between turns. Otherwise the
-// first Vulkan turn would start from the undefined layout, and could discard CUDA's frame.
-func (j *job) releaseToCUDA(resources []Resource) error {
-	vulkan := j.dev.vulkan
-	done, err := vulkan.NewTimeline(vk.TimelineDesc{})
-	if err != nil {
-		return err
-	}
-	j.tools = append(j.tools, done.Close)
-	cmd, err := j.beginCommands()
-	if err != nil {
-		return err
-	}
-	arriving := slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.shared().resting })
-	release := barriersFor(arriving, vk.OwnershipRelease, func(img *Image) vk.Layout { return img.layout }, general)
-	if err := errors.Join(release.record(vulkan, cmd.Handle()), cmd.End()); err != nil {
-		return err
-	}
-	j.timeline, j.value = done, 1
-	return vulkan.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd.Handle()}, Signals: []vk.Point{done.At(1)}})
 }
 
 // checkResources refuses what is not a resource, and returns each plane as its whole image.

@@ -1,87 +1,29 @@
 package interop
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A Side is one of the two APIs.
-type Side int
-
-// The sides.
-const (
-	CUDA Side = iota + 1
-	Vulkan
-)
-
-// String returns the API's name.
-func (s Side) String() string {
-	switch s {
-	case CUDA:
-		return "CUDA"
-	case Vulkan:
-		return "Vulkan"
-	}
-	return fmt.Sprintf("Side(%d)", int(s))
-}
-
-// Mode says what a ring does when its stages run at different speeds.
-type Mode int
-
-const (
-	// InOrder sends every frame through every stage, once. The slowest stage holds back the rest.
-	InOrder Mode = iota
-	// Latest has two stages, and neither waits for the other. The second gets the newest frame
-	// that the GPU has finished, which may be the same one again, or [ErrNoFrame] before the first.
-	Latest
-)
-
-// The limits of a ring.
-const (
-	maxDepth  = 64
-	maxStages = 8
-)
-
-// RingDesc describes a ring.
-type RingDesc struct {
-	// Depth is the number of slots, up to 64; 0 means 3. [Latest] needs at least 3.
-	Depth int
-	// Images and Buffers describe the resources that each slot has.
-	Images  []ImageDesc
-	Buffers []BufferDesc
-	// Slots gives each slot's resources in place of Depth, Images and Buffers. They must be in no
-	// other hand-over, and stay the caller's to close.
-	Slots [][]Resource
-	// Stages lists the 2 to 8 turns that each frame goes through; nil means CUDA, then Vulkan.
-	Stages []Side
-	Mode   Mode
-	// Route is where its CUDA turns' kernels run. [RouteQueue] adds the usages that it needs to
-	// Images and Buffers.
-	Route Route
-}
-
-// A Ring is several hand-overs in rotation, so that one side can work ahead of the other. That
-// also makes the GPU switch between the APIs less often, which is most of a frame's cost.
+// A Ring is several sets of resources in rotation, so that one side can work ahead of the other. That
+// also makes the GPU switch between the APIs less often, and that switch is most of a frame's cost.
 //
-// Each stage may have a goroutine of its own, and holds one turn at a time. Begin blocks until
-// the stage before has ended its turn, not until the GPU has run it; only the first stage waits
-// for the GPU, when that is two laps behind.
+// Each set of resources is a slot, and holds one frame at a time. A frame goes through the ring's
+// stages in order, and each stage takes one turn on the frame's slot. By default the stages are CUDA
+// and then Vulkan.
+//
+// Each stage may have a goroutine of its own, and holds one turn at a time. Beginning a turn blocks until
+// the stage before has ended its turn on that frame, not until the GPU has run that turn. Only the first
+// stage waits for the GPU, and only when the GPU is two laps behind.
 type Ring struct{ ex *exchange }
 
-// NewRing makes a ring. It owns the resources that it makes, and for those it waits for one small
-// submission to the Vulkan queue.
+// NewRing makes a ring. The ring owns the resources that NewRing makes, and for those NewRing waits for
+// one small submission to the Vulkan queue.
 func (d *Device) NewRing(ctx context.Context, desc RingDesc) (*Ring, error) {
-	desc.Depth = cmp.Or(desc.Depth, len(desc.Slots), 3)
-	desc.Images, desc.Buffers, desc.Stages = slices.Clone(desc.Images), slices.Clone(desc.Buffers), slices.Clone(desc.Stages)
-	if len(desc.Stages) == 0 {
-		desc.Stages = []Side{CUDA, Vulkan}
-	}
+	desc = desc.withDefaults()
 	if desc.Route == RouteQueue {
 		if err := d.adaptToQueue(desc); err != nil {
 			return nil, err
@@ -91,40 +33,12 @@ func (d *Device) NewRing(ctx context.Context, desc RingDesc) (*Ring, error) {
 		return nil, err
 	}
 	if len(desc.Slots) > 0 {
-		return d.ringOver(ctx, desc)
+		return d.newRingOverSlots(ctx, desc)
 	}
-	return build(ctx, d, func(keep func(Resource)) (*Ring, error) { return d.newRing(desc, keep) })
+	return build(ctx, d, func(keep func(Resource)) (*Ring, error) { return d.newRingWithResources(desc, keep) })
 }
 
-func (d *Device) checkRing(desc RingDesc) error {
-	err := cmp.Or(
-		errs.Range("interop: RingDesc.Depth", desc.Depth, 1, maxDepth),
-		errs.Range("interop: the length of RingDesc.Stages", len(desc.Stages), 2, maxStages),
-		errs.Range("interop: RingDesc.Mode", int(desc.Mode), int(InOrder), int(Latest)),
-		errs.Range("interop: RingDesc.Route", int(desc.Route), int(RouteStream), int(RouteQueue)),
-	)
-	switch {
-	case err != nil:
-		return err
-	case slices.ContainsFunc(desc.Stages, func(side Side) bool { return side != CUDA && side != Vulkan }):
-		return errs.Invalid("interop: RingDesc.Stages is %v; each must be CUDA or Vulkan", desc.Stages)
-	case desc.Mode == Latest && (desc.Depth < 3 || len(desc.Stages) != 2):
-		return errs.Invalid("interop: Latest needs a RingDesc.Depth of 3 or more and 2 Stages, not %d and %d", desc.Depth, len(desc.Stages))
-	case len(desc.Slots) > 0 && (desc.Depth != len(desc.Slots) || len(desc.Images)+len(desc.Buffers) > 0):
-		return errs.Invalid("interop: with RingDesc.Slots, leave out Depth, Images and Buffers")
-	case len(desc.Images)+len(desc.Buffers)+len(desc.Slots) == 0:
-		return errs.Invalid("interop: RingDesc has no Images, no Buffers and no Slots")
-	}
-	for _, image := range desc.Images {
-		err = errors.Join(err, d.CheckImage(image))
-	}
-	for _, buffer := range desc.Buffers {
-		err = errors.Join(err, d.CheckBuffer(buffer))
-	}
-	return err
-}
-
-func (d *Device) newRing(desc RingDesc, keep func(Resource)) (*Ring, error) {
+func (d *Device) newRingWithResources(desc RingDesc, keep func(Resource)) (*Ring, error) {
 	groups := make([][]Resource, desc.Depth)
 	for i := range groups {
 		add := func(r Resource) {
@@ -142,75 +56,80 @@ func (d *Device) newRing(desc RingDesc, keep func(Resource)) (*Ring, error) {
 			}
 		}
 	}
-	ex := desc.exchange(d)
-	ex.ownsMembers = true
-	return &Ring{ex}, ex.open(groups, desc.Stages)
+	ex, err := d.newExchange(desc.exchange(groups))
+	return &Ring{ex}, err
 }
 
-func (d *Device) ringOver(ctx context.Context, desc RingDesc) (_ *Ring, err error) {
-	groups := make([][]Resource, len(desc.Slots))
+func (d *Device) newRingOverSlots(ctx context.Context, desc RingDesc) (*Ring, error) {
+	var groups [][]Resource
 	for i, resources := range desc.Slots {
-		if groups[i], err = checkResources(resources); err != nil {
+		group, err := checkResources(resources)
+		if err != nil {
 			return nil, fmt.Errorf("%w (RingDesc.Slots[%d])", err, i)
 		}
+		groups = append(groups, group)
 	}
-	if err := d.enter(); err != nil {
-		return nil, err
-	}
-	defer d.life.Leave()
-	ex := desc.exchange(d)
-	if err := ex.openOver(ctx, groups, desc.Stages); err != nil {
+	ex, err := d.newExchangeOver(ctx, desc.exchange(groups))
+	if err != nil {
 		return nil, err
 	}
 	return &Ring{ex}, nil
-}
-
-func (desc RingDesc) exchange(d *Device) *exchange {
-	if desc.Mode == Latest {
-		return &exchange{dev: d, name: "ring", route: desc.Route, order: &latest{frames: make([]frame, desc.Depth)}}
-	}
-	return &exchange{dev: d, name: "ring", route: desc.Route, order: &inOrder{done: make([]uint64, len(desc.Stages))}}
 }
 
 // Depth returns the number of slots.
 func (r *Ring) Depth() int { return len(r.ex.slots) }
 
 // Image returns a slot's i-th image, for making views ahead of time, or nil if there is none.
-func (r *Ring) Image(slot, i int) *Image { return turn{slot: element(r.ex.slots, slot)}.Image(i) }
+func (r *Ring) Image(slot, i int) *Image { return element(r.ex.slots, slot).image(i) }
 
 // Buffer returns a slot's i-th buffer, or nil if there is none.
-func (r *Ring) Buffer(slot, i int) *Buffer { return turn{slot: element(r.ex.slots, slot)}.Buffer(i) }
+func (r *Ring) Buffer(slot, i int) *Buffer { return element(r.ex.slots, slot).buffer(i) }
 
-// BeginCUDA starts the next turn of the ring's one CUDA stage.
+// BeginCUDA begins the next turn of the ring's one CUDA stage.
 func (r *Ring) BeginCUDA(ctx context.Context) (CUDATurn, error) {
 	return beginCUDA(ctx, r, nil)
 }
 
-// BeginVulkan starts the next turn of the ring's one Vulkan stage, and records its first barriers
-// in cmd, which must be recording and outside any render pass. On the queue route it records the
-// frame's kernels too, so bind your compute pipeline afterwards.
+// BeginVulkan begins the next turn of the ring's one Vulkan stage, and records its first barriers in cmd,
+// which must be recording and outside any render pass. On the queue route it records the frame's kernels
+// too, so bind your compute pipeline afterwards.
 func (r *Ring) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
 	return beginVulkan(ctx, r, nil, cmd)
 }
 
-func (r *Ring) next(side Side) (*exchange, *stage, error) {
+func (r *Ring) stageOf(side Side) (*exchange, int, error) {
 	if r == nil {
-		return nil, nil, errNilSource
+		return nil, 0, errNilSource
 	}
-	count, index := 0, 0
-	for _, st := range r.ex.stages {
-		if st.side == side {
-			index = st.index
+	count, found := 0, 0
+	for stage, other := range r.ex.sides {
+		if other == side {
+			found = stage
 			count++
 		}
 	}
 	if count != 1 {
-		return nil, nil, errs.Invalid("interop: the ring has %d %v stages; pick one with Ring.Stage", count, side)
+		return nil, 0, errs.Invalid("interop: the ring has %d %v stages; pick one with Ring.Stage", count, side)
 	}
-	return r.ex, r.ex.stages[index], nil
+	return r.ex, found, nil
 }
 
-// Close waits for the submitted turns and frees the ring and the resources that it made. Blocked
-// calls and open turns get [ErrClosed]; while a Vulkan turn is open, what it records on
-// stays valid. On the queue route, kernels that no Vulkan turn has taken never run.
+// Backlog returns how many frames the first stage has passed on after the last frame that the last stage
+// has. An abandoned Vulkan turn leaves its frame waiting. So a loop that runs both stages on one goroutine
+// must make a new frame only when Backlog is 0, or it falls a frame behind with each abandoned turn.
+func (r *Ring) Backlog() int {
+	r.ex.mu.Lock()
+	defer r.ex.mu.Unlock()
+	return int(r.ex.machine.LastPassed(0) - r.ex.machine.LastPassed(len(r.ex.sides)-1))
+}
+
+// Flush submits the kernels of ended CUDA turns that no Vulkan turn has taken to the GPU yet. That only
+// happens on the queue route. Flush does not wait for the GPU, but it does wait for an open Vulkan turn
+// that has recorded such kernels, so submit or abandon that turn first.
+func (r *Ring) Flush(ctx context.Context) error { return r.ex.flushBefore(ctx, everyFrame) }
+
+// Close waits for the submitted turns, and frees the ring and the resources that it made. Blocked calls
+// and open turns get [ErrClosed]. While a Vulkan turn is open, the resources that it records on stay valid.
+//
+// On the queue route, kernels that no Vulkan turn has taken never run, unless you call Flush first.
 func (r *Ring) Close() error { return r.ex.close() }

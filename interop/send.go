@@ -31,8 +31,11 @@ func (h *Handover) Send(ctx context.Context, conn *net.UnixConn) error {
 	var out outgoing
 	defer out.closeFiles()
 	ex, p := h.ex, &peer{ex: h.ex, conn: conn, unanswered: true}
-	err := ex.whileOpen(func() (err error) {
-		if err = cmp.Or(ctx.Err(), out.describe(ex.slots[0])); err != nil {
+	err := ex.whileOpen(func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := out.describe(ex.slots[0]); err != nil {
 			return err
 		}
 		return p.attach()
@@ -40,17 +43,18 @@ func (h *Handover) Send(ctx context.Context, conn *net.UnixConn) error {
 	if err != nil {
 		return errors.Join(blame("sending the hand-over", err), conn.Close())
 	}
-	stop := context.AfterFunc(ctx, func() { ex.shut(ctx.Err()) })
-	if err := fd.Send(conn, out.message, out.files); err != nil && !hungUp(err) { // listen reports those
-		ex.shut(blame("sending the hand-over", err))
+	stop := context.AfterFunc(ctx, func() { ex.fail(ctx.Err()) })
+	if err := fd.Send(conn, out.message, out.files); err != nil && !hungUp(err) { // listen reports a hang-up.
+		ex.fail(blame("sending the hand-over", err))
 	}
 	ex.mu.Lock()
-	for ex.err == nil && p.unanswered {
-		_ = ex.changed.wait(context.Background(), &ex.mu) // the end of ctx shuts the exchange
+	for ex.machine.Err() == nil && p.unanswered {
+		_ = ex.changed.wait(context.Background(), &ex.mu) // The end of ctx fails the exchange, which wakes this.
 	}
-	accepted, err := !p.unanswered, ex.err
+	accepted, err := !p.unanswered, ex.machine.Err()
 	ex.mu.Unlock()
-	if stopped := stop(); stopped && accepted {
+	ctxWasAlive := stop()
+	if ctxWasAlive && accepted {
 		return nil
 	}
 	return cmp.Or(err, ctx.Err())
@@ -61,7 +65,8 @@ func checkSocket(conn *net.UnixConn) error {
 		return errs.Invalid("interop: the socket is nil")
 	}
 	if address := conn.LocalAddr(); address != nil && address.Network() != "unix" {
-		return errors.Join(errs.Invalid(`interop: the socket is of network %q; a hand-over needs "unix"`, address.Network()), conn.Close())
+		err := errs.Invalid(`interop: the socket is of network %q; a hand-over needs "unix"`, address.Network())
+		return errors.Join(err, conn.Close())
 	}
 	return nil
 }
@@ -79,7 +84,9 @@ func (out *outgoing) describe(s *slot) (err error) {
 		d.Resources = append(d.Resources, out.resource(member))
 	}
 	for _, b := range out.blocks {
-		block := wire.Block{Allocator: wire.ByVulkan, Size: b.memory.Size, Dedicated: b.memory.Dedicated, TypeBits: b.memory.TypeBits}
+		block := wire.Block{
+			Allocator: wire.ByVulkan, Size: b.memory.Size, Dedicated: b.memory.Dedicated, TypeBits: b.memory.TypeBits,
+		}
 		if b.allocator == CUDA {
 			block.Allocator = wire.ByCUDA
 		}
@@ -106,12 +113,15 @@ func (out *outgoing) resource(member Resource) (r wire.Resource) {
 	r.Block, r.Offset = slices.Index(out.blocks, at.Block), at.Offset
 	switch member := member.(type) {
 	case *Buffer:
-		r.Label, r.Buffer = member.desc.Label, &wire.Buffer{Size: member.desc.Size, Usage: uint32(member.desc.Usage & inner.KnownBufferUsage)}
+		r.Label = member.desc.Label
+		r.Buffer = &wire.Buffer{Size: member.desc.Size, Usage: uint32(member.desc.Usage & inner.KnownBufferUsage)}
 	case *Image:
 		desc := member.desc
-		r.Label, r.Image = desc.Label, &wire.Image{
-			Shape: wire.Shapes[desc.Shape], Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
-			Format: uint32(desc.Format), Usage: uint32(desc.Usage & inner.KnownImageUsage), Layout: uint32(desc.Layout), Linear: desc.Linear, Mutable: desc.Mutable,
+		r.Label = desc.Label
+		r.Image = &wire.Image{
+			Shape: wire.Shapes[desc.Shape], Width: desc.Width, Height: desc.Height, Depth: desc.Depth,
+			Layers: desc.Layers, Levels: desc.Levels, Format: uint32(desc.Format), Layout: uint32(desc.Layout),
+			Usage: uint32(desc.Usage & inner.KnownImageUsage), Linear: desc.Linear, Mutable: desc.Mutable,
 		}
 		for _, plane := range member.planes {
 			r.Image.Planes = append(r.Image.Planes, wire.Plane{Offset: plane.part.Offset, Pitch: plane.part.Pitch})
@@ -122,6 +132,6 @@ func (out *outgoing) resource(member Resource) (r wire.Resource) {
 
 func (out *outgoing) closeFiles() {
 	for _, file := range out.files {
-		_ = file.Close() // nothing was written to it
+		_ = file.Close() // Nothing was written to the file, so nothing can be lost.
 	}
 }

@@ -1,21 +1,15 @@
 package interop
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A slot is one hand-over: resources and the count that orders the turns on them. Each turn waits
-// for the value that the one before signals, and signals the next.
-//
-// Each side signals on a timeline of its own. The validation layer does not see CUDA's signals, and
-// on a shared timeline it takes a later one of Vulkan's for the one awaited, and hangs.
+// A slot is one set of resources that change hands together, with the semaphores that order the turns
+// on them. The state of those turns is in the exchange's state machine.
 type slot struct {
 	ex      *exchange
 	index   int
@@ -23,122 +17,89 @@ type slot struct {
 	images  []*Image
 	buffers []*Buffer
 	slotBarriers
-	byCUDA, byVulkan timeline
+	// timelines is indexed by turns.Timeline. The route makes the ones that it needs.
+	timelines [2]timeline
 
-	submitted  uint64    // the value that the last submitted turn signals
-	last       *timeline // and where
-	completed  uint64    // the highest value seen
-	cudaValues []uint64  // those in between that are CUDA's to signal
-	forced     bool      // whether the host has signalled in place of a lost Vulkan device
-	holder     *stage
-	turns      uint64 // how many have begun, which identifies the present one
-	phase      phase
-	data       any
-	unsent     uint64 // the sequence number of an ended turn whose kernels wait in pending, or 0
+	// The exchange's lock guards these fields.
+	//
+	// data is what SetData attached to the frame. openData is the open turn's copy, which replaces data
+	// only if that turn passes its frame on.
+	data, openData any
+	// rescued says that the host has signalled in place of a lost Vulkan device.
+	rescued bool
 
-	// These are the holder's.
-	pending  pending
-	commands []ownCommands
-	lastVia  *vk.Device // whose queue the last of Vulkan's turns went to, if that is known
+	// Only the holder of the slot's turn uses these fields.
+	//
+	// lastQueue is the Vulkan queue to which the library submitted the last turn. It is nil if that turn
+	// was CUDA's, or if the caller submitted it.
+	lastQueue *vk.Device
+	// vulkanWork keeps alive what VulkanTurn.Launch has recorded in the open turn.
+	vulkanWork recording
+	// newWork is the work that a Vulkan turn is about to record.
+	newWork recording
 }
 
-// A timeline is one semaphore as each API has it.
+func (s *slot) setMembers(members []Resource) {
+	s.members = members
+	s.slotBarriers = newSlotBarriers(members)
+	for _, member := range members {
+		switch member := member.(type) {
+		case *Image:
+			s.images = append(s.images, member)
+		case *Buffer:
+			s.buffers = append(s.buffers, member)
+		}
+	}
+}
+
+// A timeline is one timeline semaphore as each API has it. Either half may be nil.
 type timeline struct {
 	vulkan *vk.Timeline
 	cuda   *cu.Semaphore
 }
 
-// openTimelines leaves CUDA out on the queue route: an exportable semaphore costs milliseconds.
-func (s *slot) openTimelines() (err error) {
-	d := s.ex.dev
-	if s.last = &s.byVulkan; s.ex.route == RouteQueue {
-		s.byVulkan.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted})
-		return err
-	}
-	for _, t := range []*timeline{&s.byVulkan, &s.byCUDA} {
-		if t.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: s.submitted, Exportable: true}); err != nil {
-			return err
-		}
-		if t.cuda, err = d.importSemaphore(SemaphoreSource{Semaphore: t.vulkan.Handle()}); err != nil {
-			return err
-		}
-	}
-	return nil
+func (ex *exchange) timeline(point turns.Point) *timeline {
+	return &ex.slots[point.Slot].timelines[point.Timeline]
 }
 
-// closeInCUDA also waits for the streams that used it.
-func (t *timeline) closeInCUDA() error {
-	if t.cuda == nil {
+func (ex *exchange) vulkanPoint(point turns.Point) vk.Point {
+	return ex.timeline(point).vulkan.At(point.Value)
+}
+
+func (s *slot) closeTimelines() (err error) {
+	// CUDA's halves go first, because closing one waits for the streams that used it.
+	for _, t := range s.timelines {
+		if t.cuda != nil {
+			err = errors.Join(err, t.cuda.Close())
+		}
+	}
+	for _, t := range s.timelines {
+		if t.vulkan != nil {
+			err = errors.Join(err, t.vulkan.Close())
+		}
+	}
+	return err
+}
+
+// image returns the slot's i-th image, or nil if there is none. The slot may be nil.
+func (s *slot) image(i int) *Image {
+	if s == nil {
 		return nil
 	}
-	return t.cuda.Close()
+	return element(s.images, i)
 }
 
-func (t *timeline) closeInVulkan() error {
-	if t.vulkan == nil {
+// buffer returns the slot's i-th buffer, or nil if there is none. The slot may be nil.
+func (s *slot) buffer(i int) *Buffer {
+	if s == nil {
 		return nil
 	}
-	return t.vulkan.Close()
+	return element(s.buffers, i)
 }
 
-// timelineOf returns where a value that is still outstanding is signalled. The exchange must be locked.
-func (s *slot) timelineOf(value uint64) *vk.Timeline {
-	if slices.Contains(s.cudaValues, value) {
-		return s.byCUDA.vulkan
+func element[T any](list []*T, i int) *T {
+	if i < 0 || i >= len(list) {
+		return nil
 	}
-	return s.byVulkan.vulkan
+	return list[i]
 }
-
-// reach notes that the turns up to value have finished. The exchange must be locked.
-func (s *slot) reach(value uint64) {
-	s.completed = max(s.completed, min(value, s.submitted))
-	s.cudaValues = slices.DeleteFunc(s.cudaValues, func(pending uint64) bool { return pending <= s.completed })
-}
-
-// nextStop returns what to wait for on the way to value: Vulkan's first unfinished signal up to
-// there, if any. The validation layer cannot follow the order through CUDA's turns, and believes
-// that commands are pending until it is told of their own signal. The exchange must be locked.
-func (s *slot) nextStop(value uint64) uint64 {
-	stop := s.completed + 1
-	for stop < value && slices.Contains(s.cudaValues, stop) {
-		stop++
-	}
-	return stop
-}
-
-// reached reports, without blocking, whether the count is at value. The exchange must be locked.
-func (s *slot) reached(value uint64) (bool, error) {
-	for s.completed < value {
-		stop := s.nextStop(value)
-		if reached, err := innerVK.Reached(s.timelineOf(stop), stop, 0); !reached {
-			return false, err
-		}
-		s.reach(stop)
-	}
-	return true, nil
-}
-
-// await blocks until the count reaches value, or reason gives an error. The exchange must be
-// locked, and is unlocked meanwhile.
-func (s *slot) await(ctx context.Context, value uint64, reason func() error) error {
-	const slice = 10 * time.Millisecond // between looks for a reason to give up
-	for s.completed < value {
-		if err := cmp.Or(reason(), ctx.Err()); err != nil {
-			return err
-		}
-		stop := s.nextStop(value)
-		timeline := s.timelineOf(stop)
-		s.ex.mu.Unlock()
-		reached, err := innerVK.Reached(timeline, stop, slice)
-		closed := errors.Is(s.ex.dev.observe(err), ErrClosed) // only ever after its work has finished
-		s.ex.mu.Lock()
-		if reached || closed {
-			s.reach(stop)
-		} else if err != nil {
-			return err
-		}
-	}
-	return reason()
-}
-
-func noReason() error { return nil }

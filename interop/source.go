@@ -11,12 +11,14 @@ import (
 type Source interface {
 	BeginCUDA(ctx context.Context) (CUDATurn, error)
 	BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (VulkanTurn, error)
-	next(Side) (*exchange, *stage, error)
+	// stageOf returns the exchange, and the index of the stage that takes the turns of a side.
+	stageOf(Side) (*exchange, int, error)
 }
 
 var errNilSource = errs.Invalid("interop: the hand-over, ring or stage is nil")
 
-// A Stage is one of a ring's stages, for rings in which a side has several. It owns nothing.
+// A Stage is one of the steps that each frame of a [Ring] goes through. Use it to begin turns where one
+// side has several stages. It owns nothing.
 type Stage struct {
 	ex    *exchange
 	index int
@@ -33,22 +35,22 @@ func (s Stage) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Vul
 	return beginVulkan(ctx, s, nil, cmd)
 }
 
-// Sequence returns the sequence number of the last frame that the stage has passed on, or 0. A frame
-// is waiting for a stage while the one before has passed a later one.
+// Sequence returns the sequence number of the last frame that the stage has passed on, or 0. A frame is
+// waiting for a stage whenever the stage before has a higher number.
 func (s Stage) Sequence() uint64 {
-	if s.ex == nil || element(s.ex.stages, s.index) == nil {
+	if !s.exists() {
 		return 0
 	}
 	s.ex.mu.Lock()
 	defer s.ex.mu.Unlock()
-	return s.ex.order.last(s.index)
+	return s.ex.machine.LastPassed(s.index)
 }
 
-func (s Stage) next(side Side) (*exchange, *stage, error) {
-	if s.ex != nil {
-		if st := element(s.ex.stages, s.index); st != nil && st.side == side {
-			return s.ex, st, nil
-		}
+func (s Stage) exists() bool { return s.ex != nil && s.index >= 0 && s.index < len(s.ex.sides) }
+
+func (s Stage) stageOf(side Side) (*exchange, int, error) {
+	if !s.exists() || s.ex.sides[s.index] != side {
+		return nil, 0, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
 	}
-	return nil, nil, errs.Invalid("interop: the ring has no %v stage at index %d", side, s.index)
+	return s.ex, s.index, nil
 }

@@ -33,7 +33,8 @@ func (s Surface) check() error {
 	case img.desc.Linear:
 		return errs.Invalid("%s is linear, so it has no surface; use its Rows", img.name)
 	case img.array != nil && img.surfaces == nil:
-		return errs.New(ErrNotSupported, "%s is %v, and CUDA has no compressed surfaces; copy blocks to its Array", img.name, img.desc.Format)
+		return errs.New(ErrNotSupported, "%s is %v, and CUDA has no compressed surfaces; copy blocks to its Array",
+			img.name, img.desc.Format)
 	default:
 		return cmp.Or(img.checkOnePlane(), img.checkLevel(s.level))
 	}

@@ -1,108 +1,21 @@
 package interop
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
+	"github.com/vkcuda/vkcuda/vk"
 )
 
-// turn is what both sides' turns have in common. It is a small value, so that a frame allocates
-// nothing, and a stale copy of it is recognised by its id.
+// turn is what CUDATurn and VulkanTurn have in common. It is a plain value, so that a frame allocates
+// nothing. In the zero turn, slot is nil.
 type turn struct {
-	slot     *slot
-	stage    *stage
-	id       uint64
-	value    uint64    // what it signals; it waits for one less
-	after    *timeline // where that is signalled
-	sequence uint64
+	slot  *slot
+	state turns.Turn
 }
 
-// A phase is how far a slot's present turn has come.
-type phase int
-
-const (
-	phaseOver     phase = iota
-	phaseOpen           // it may queue or record work
-	phaseReleased       // a Vulkan turn that awaits submission
-)
-
-var (
-	errNoTurn      = errs.New(ErrTurn, "interop: the turn was never begun")
-	errTurnOver    = errs.New(ErrTurn, "interop: the turn has already ended")
-	errTurnHeld    = errs.New(ErrTurn, "interop: this side already holds a turn; end or abandon it first")
-	errReleased    = errs.New(ErrTurn, "interop: the turn has already been released")
-	errNotReleased = errs.New(ErrTurn, "interop: the turn was not released; call Release before ending the command buffer")
-)
-
-// claim waits until the stage can have a slot, and opens a turn on it.
-func (ex *exchange) claim(ctx context.Context, st *stage) (turn, error) {
-	ex.mu.Lock()
-	t, err := ex.claimLocked(ctx, st)
-	ex.mu.Unlock()
-	return t, ex.dev.observe(err)
-}
-
-func (ex *exchange) claimLocked(ctx context.Context, st *stage) (turn, error) {
-	for {
-		if err := cmp.Or(ex.err, ctx.Err()); err != nil {
-			return turn{}, err
-		}
-		if slices.ContainsFunc(ex.slots, func(s *slot) bool { return s.holder == st }) {
-			return turn{}, errTurnHeld
-		}
-		next, err := offer{slot: st.only}, error(nil)
-		if st.only == nil {
-			next, err = ex.order.offer(ex, st)
-		}
-		switch s := next.slot; {
-		case err != nil:
-		case ex.peer != nil && ex.peer.away && ex.peer.left:
-			err = errPeerLeft
-		case s == nil || s.holder != nil || ex.peer != nil && ex.peer.away:
-			err = ex.changed.wait(ctx, &ex.mu)
-		case s.completed < next.after:
-			err = s.await(ctx, next.after, func() error { return ex.err })
-		default:
-			s.holder, s.phase = st, phaseOpen
-			s.turns++
-			s.pending.begun = s.pending.end()
-			if st.only == nil {
-				ex.order.taken(st, s)
-			}
-			return turn{slot: s, stage: st, id: s.turns, value: s.submitted + 1, after: s.last, sequence: next.sequence}, nil
-		}
-		if err != nil {
-			return turn{}, err
-		}
-	}
-}
-
-// phaseLocked returns how far this turn has come.
-func (t turn) phaseLocked() phase {
-	if t.slot.turns != t.id {
-		return phaseOver
-	}
-	return t.slot.phase
-}
-
-// advance moves an unfinished turn to the phase next. It returns the phase that the turn was in,
-// and why it cannot go on, if so. Whoever moves a turn to phaseOver must call leave.
-func (t turn) advance(next phase) (phase, error) {
-	if t.slot == nil {
-		return phaseOver, errNoTurn
-	}
-	ex := t.slot.ex
-	ex.mu.Lock()
-	defer ex.mu.Unlock()
-	was := t.phaseLocked()
-	if was == phaseOver {
-		return was, cmp.Or(ex.err, errTurnOver)
-	}
-	t.slot.phase = next
-	return was, ex.err
-}
+var errNoTurn = errs.New(ErrTurn, "interop: the turn was never begun")
 
 // during calls f if the turn may still queue or record work.
 func (t turn) during(f func() error) error {
@@ -111,7 +24,7 @@ func (t turn) during(f func() error) error {
 	}
 	ex := t.slot.ex
 	ex.mu.Lock()
-	err := cmp.Or(ex.err, [...]error{phaseOver: errTurnOver, phaseOpen: nil, phaseReleased: errReleased}[t.phaseLocked()])
+	err := ex.machine.CheckOpen(t.state)
 	ex.mu.Unlock()
 	if err != nil {
 		return err
@@ -119,127 +32,107 @@ func (t turn) during(f func() error) error {
 	return ex.whileOpen(f)
 }
 
-// An ending is what became of a turn.
-type ending int
+// seal takes the right to finish the turn, and returns the phase that the turn was in. Unless that was
+// turns.Over, the caller must call finish. The error says why the turn's work must not be submitted.
+func (t turn) seal() (was turns.Phase, err error) {
+	if t.slot == nil {
+		return turns.Over, errNoTurn
+	}
+	t.slot.ex.mu.Lock()
+	defer t.slot.ex.mu.Unlock()
+	return t.slot.ex.machine.Seal(t.state)
+}
 
-const (
-	endDropped   ending = iota // it will not signal
-	endSignalled               // it signals, but its frame is not passed on
-	endPassed
-	endDeferred // its frame is passed on, and a later turn will submit its kernels
-)
-
-// leave gives up the slot.
-func (t turn) leave(how ending) {
+// finish gives up the slot of a sealed turn. queue is where the library submitted the turn, or nil.
+func (t turn) finish(outcome turns.Outcome, queue *vk.Device) {
 	s, ex := t.slot, t.slot.ex
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	switch how {
-	case endDropped:
-		s.pending.cutBack(s.pending.begun)
-	case endDeferred:
-		s.unsent = t.sequence
-	default:
-		s.submitted, s.last, s.unsent = t.value, &s.byVulkan, 0
-		if t.stage.stream != nil {
-			s.cudaValues, s.last = append(s.cudaValues, t.value), &s.byCUDA
-		}
-		s.pending.cutBack(mark{})
+	ex.machine.Finish(t.state, outcome)
+	ex.route.finished(s, outcome)
+	s.vulkanWork.reset()
+	if outcome.Signals() {
+		s.lastQueue = queue
 	}
-	if how >= endPassed && t.stage.only == nil {
-		ex.order.passed(t.stage, s)
+	if outcome.PassesFrame() {
+		s.data = s.openData
 	}
-	s.holder, s.phase = nil, phaseOver
+	s.openData = nil
 	ex.changed.wake()
-	if ex.closeCalled && t.stage.side == Vulkan && !ex.recording() { // Close left the freeing to us
-		go func() {
-			if err := ex.life.Close(); err != nil {
-				ex.dev.logger.Error("interop: closing the "+ex.name, "error", err)
-			}
-		}()
+	ex.resumeClose(t.state.Stage)
+}
+
+// drop finishes the turn as if it had never begun, unless it is over already.
+func (t turn) drop() {
+	if was, _ := t.seal(); was != turns.Over {
+		t.finish(turns.Dropped, nil)
 	}
 }
 
 // Slot returns which of a ring's slots the turn is on, counted from 0.
-func (t turn) Slot() int {
-	if t.slot == nil {
-		return 0
-	}
-	return t.slot.index
-}
+func (t turn) Slot() int { return t.state.Slot }
 
 // Sequence returns the frame's number in its ring, counted from 1. On a [Handover] it is 0.
-func (t turn) Sequence() uint64 { return t.sequence }
+func (t turn) Sequence() uint64 { return t.state.Sequence }
 
 // Image returns the turn's i-th image, counted from 0, or nil if there is none.
-func (t turn) Image(i int) *Image {
-	if t.slot == nil {
-		return nil
-	}
-	return element(t.slot.images, i)
-}
+func (t turn) Image(i int) *Image { return t.slot.image(i) }
 
 // Buffer returns the turn's i-th buffer, counted from 0, or nil if there is none.
-func (t turn) Buffer(i int) *Buffer {
-	if t.slot == nil {
-		return nil
-	}
-	return element(t.slot.buffers, i)
-}
+func (t turn) Buffer(i int) *Buffer { return t.slot.buffer(i) }
 
-func element[T any](list []*T, i int) *T {
-	if i < 0 || i >= len(list) {
-		return nil
-	}
-	return list[i]
-}
-
-// SetData attaches a value, such as a timestamp, for later turns on the same slot.
-// It does nothing once the turn has ended.
+// SetData attaches a value, such as a timestamp, for later turns on the same slot. If the turn is
+// abandoned, the earlier value stays. SetData does nothing once the turn has ended.
 func (t turn) SetData(data any) {
-	t.whileHeld(func() { t.slot.data = data })
+	t.whileHeld(func() { t.slot.openData = data })
 }
 
 // Data returns what SetData last attached to the slot, or nil once the turn has ended.
 func (t turn) Data() (data any) {
-	t.whileHeld(func() { data = t.slot.data })
+	t.whileHeld(func() { data = t.slot.openData })
 	return data
 }
 
+// whileHeld calls f with the exchange locked, unless the turn is over.
 func (t turn) whileHeld(f func()) {
 	if t.slot == nil {
 		return
 	}
 	t.slot.ex.mu.Lock()
 	defer t.slot.ex.mu.Unlock()
-	if t.phaseLocked() != phaseOver {
+	if t.slot.ex.machine.Phase(t.state) != turns.Over {
 		f()
 	}
 }
 
-// Wait blocks until the GPU has finished a turn that has ended; its command buffer can then be
-// reused. For the zero turn it returns at once. Frames need no Wait: turns order themselves.
+// Wait blocks until the GPU has finished a turn that has ended. The turn's command buffer can then be
+// reused. For the zero turn, Wait returns at once. Frames need no Wait, because turns order themselves.
 //
-// If a CUDA turn's kernels are still waiting for a Vulkan turn to take them to the queue, Wait
-// submits them. Like [Image.Read], it first waits for such a turn that is open: submit that before.
+// On the queue route, Wait submits a CUDA turn's kernels if no Vulkan turn has taken them to the GPU
+// yet. For that it waits for an open Vulkan turn on the same slot, so submit such a turn first.
 func (t turn) Wait(ctx context.Context) error {
 	if t.slot == nil {
 		return nil
 	}
 	ex := t.slot.ex
 	ex.mu.Lock()
-	if t.phaseLocked() != phaseOver {
-		ex.mu.Unlock()
+	phase, deferred := ex.machine.Phase(t.state), ex.machine.AwaitsSubmission(t.state)
+	ex.mu.Unlock()
+	if phase != turns.Over {
 		return errs.New(ErrTurn, "interop: the turn has not ended, so it cannot finish")
 	}
-	if t.stage.defers && t.slot.unsent != 0 && t.value > t.slot.submitted {
-		ex.mu.Unlock()
-		return t.slot.flush(ctx)
+	if deferred {
+		if err := t.slot.flush(ctx); err != nil {
+			return err
+		}
 	}
-	err := t.slot.await(ctx, min(t.value, t.slot.submitted), noReason)
+	ex.mu.Lock()
+	// An abandoned turn never signals its value.
+	value := min(t.state.Signal.Value, ex.machine.Submitted(t.state.Slot))
+	err := ex.await(ctx, t.state.Slot, value, nil)
 	ex.mu.Unlock()
-	if ex.route == RouteQueue { // where a crash is a lost device, which the wait itself reports
-		return cmp.Or(ex.dev.failed(), err)
+	if crash := ex.route.crash(); crash != nil {
+		return crash
 	}
-	return cmp.Or(ex.dev.confirm(), err)
+	return err
 }

@@ -1,100 +1,100 @@
 package interop
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/vkcuda/vkcuda/cu"
-	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 )
 
-// A CUDATurn is CUDA's hold on a hand-over's resources. Its work runs in order, after the
-// turn before: in one stream, or on the queue route in a Vulkan queue. Finish it with End or Abandon.
+// A CUDATurn is CUDA's hold on the resources of a hand-over, or of one slot of a ring. Its work runs in
+// order and after the turn before, either in a CUDA stream or, on the queue route, in a Vulkan queue.
+// Finish it with End or Abandon.
 type CUDATurn struct {
 	turn
-	stream *Stream // nil on the queue route
+	// stream is nil on the queue route.
+	stream *Stream
 }
 
-// beginCUDA starts a turn on a stream of the caller's or, if that is nil, on the stage's own.
-func beginCUDA(ctx context.Context, from Source, stream *Stream) (CUDATurn, error) {
-	ex, st, err := from.next(CUDA)
+// beginCUDA begins the next CUDA turn of source. borrowed is the caller's stream for it, or nil.
+func beginCUDA(ctx context.Context, source Source, borrowed *Stream) (CUDATurn, error) {
+	ex, stage, err := source.stageOf(CUDA)
 	if err != nil {
 		return CUDATurn{}, err
 	}
-	if ex.route == RouteQueue {
-		if stream != nil {
-			return CUDATurn{}, errNoStream
+	return ex.route.begin(ctx, stage, borrowed)
+}
+
+// Launch queues a kernel in the turn. It allocates nothing, once the route has seen the kernel and its
+// arguments.
+//
+// An argument is a [Surface], a *[Texture], a *[Buffer], a [Pointer], a cu.DevicePtr, or a number, bool,
+// struct or array without Go pointers. Each must match its parameter in size, and in being an integer or
+// a float: pass int32(n) for a C int and float32(x) for a float. [RouteQueue] lists what that route refuses.
+//
+// Launch checks a Buffer, Pointer, Surface or Texture that you pass directly, and keeps it alive. The
+// resource must be one of this turn's, or in no hand-over. Launch cannot do that for a raw address or handle.
+func (t CUDATurn) Launch(k *Kernel, grid cu.Grid, args ...any) error {
+	return t.during(func() error {
+		route := t.slot.ex.route
+		l, err := t.prepareLaunch(route.binder(), route.work(t), k, grid, args)
+		if err != nil {
+			return err
 		}
-		t, err := ex.claim(ctx, st)
-		return CUDATurn{turn: t}, err
-	}
-	if stream = cmp.Or(stream, st.stream); stream.dev != ex.dev {
-		return CUDATurn{}, errs.Invalid("interop: the stream belongs to another device")
-	}
-	t, err := ex.claim(ctx, st)
-	if err != nil {
-		return CUDATurn{}, err
-	}
-	if err := ex.whileOpen(func() error { return stream.cuda.WaitSemaphore(t.after.cuda, t.value-1) }); err != nil {
-		t.leave(endDropped)
-		return CUDATurn{}, err
-	}
-	return CUDATurn{t, stream}, nil
+		defer l.done()
+		return route.launch(t, l)
+	})
 }
 
-var errNoStream = errs.New(ErrNotSupported, "interop: the ring is on the queue route, which has no CUDA stream; use Launch, or RouteStream")
-
-// Do calls f with the thread locked, the CUDA context current and the turn's stream in hand.
-// That is how copies, and other CUDA libraries, join in. f must queue its work on that stream
-// and close nothing. Do does not see which resources f uses: keep to the turn's own. The queue
-// route has no stream, and gives [ErrNotSupported].
+// Do calls f with the thread locked, the CUDA context current and the turn's stream in hand. That is how
+// other CUDA libraries join in. f must queue its work on that stream and close nothing. Do does not see
+// which resources f uses, so keep to the turn's own. The queue route has no stream, and gives
+// [ErrNotSupported].
 func (t CUDATurn) Do(f func(stream *cu.Stream) error) error {
-	var own error // which says nothing about this device's health
+	// The error of f is kept apart, as it says nothing about the health of this device.
+	var callersError error
 	err := t.during(func() error {
 		if t.stream == nil {
 			return errNoStream
 		}
 		return t.slot.ex.dev.cuda.Do(func() error {
-			own = f(t.stream.cuda)
+			callersError = f(t.stream.cuda)
 			return nil
 		})
 	})
-	return cmp.Or(err, own)
+	if err != nil {
+		return err
+	}
+	return callersError
 }
 
 // End hands the resources on. It does not wait for the GPU.
 //
-// On the queue route, the kernels go to the GPU with the frame's next Vulkan turn. Where there is
-// none, or the ring is [Latest], or they use a resource in no hand-over, End submits them to
-// the device's queue.
-func (t CUDATurn) End() error { return t.end(endPassed) }
+// On the queue route, the kernels normally go to the GPU with the frame's next Vulkan turn. End submits
+// them to the device's queue itself if no Vulkan stage follows, or if the ring is [Latest]. It also does
+// so if they use a resource that is in no hand-over, unless that would overtake an earlier frame.
+func (t CUDATurn) End() error { return t.end(true) }
 
-// Abandon ends the turn without passing a frame on; work already in a stream still runs. After End
-// it does nothing, so it can be deferred.
-func (t CUDATurn) Abandon() { _ = t.end(endSignalled) }
+// Abandon ends the turn without passing a frame on. Work that is already in a stream still runs. After
+// End, Abandon does nothing, so it can be deferred.
+func (t CUDATurn) Abandon() { _ = t.end(false) }
 
-func (t CUDATurn) end(how ending) error {
-	was, err := t.advance(phaseOver)
-	if was == phaseOver {
+func (t CUDATurn) end(passFrame bool) error {
+	was, err := t.seal()
+	if was == turns.Over {
 		return err
 	}
-	if t.stream == nil {
-		return t.endInQueue(how, err)
-	}
-	ex, signalled := t.slot.ex, false
+	ex := t.slot.ex
 	if err == nil {
-		err = ex.whileOpen(func() error {
-			if err := t.stream.cuda.SignalSemaphore(t.slot.byCUDA.cuda, t.value); err != nil {
-				ex.shut(err) // no later turn could wait for this one's work
-				return err
-			}
-			signalled = true
-			t.leave(how)
-			return nil
-		})
+		err = ex.life.Enter()
 	}
-	if !signalled {
-		t.leave(endDropped)
+	if err != nil {
+		t.finish(turns.Dropped, nil)
+		return err
 	}
-	return err
+	// The turn is finished before the exchange can be freed, so that the freeing waits for its work.
+	defer ex.life.Leave()
+	outcome, queue, err := ex.route.end(t, passFrame)
+	t.finish(outcome, queue)
+	return ex.dev.observe(err)
 }

@@ -1,47 +1,117 @@
 package interop
 
 import (
-	"cmp"
 	"context"
-	"sync"
 
+	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A VulkanTurn is Vulkan's hold on a hand-over's resources. Record commands, call Release, end
-// the command buffer, and finish with [Device.Submit], Submitted or Abandon.
+// A VulkanTurn is Vulkan's hold on the resources of a hand-over, or of one slot of a ring. Record
+// commands, call Release, end the command buffer, and finish with [Device.Submit], Submitted or Abandon.
 type VulkanTurn struct {
 	turn
-	via *vk.Device // whose queue family it is recorded for
+	// queue is the queue for whose family the turn is recorded.
+	queue *vk.Device
 }
 
-var errNullCommands = errs.Invalid("interop: the command buffer is null")
+var (
+	errNullCommands = errs.Invalid("interop: the command buffer is null")
+	errNotReleased  = errs.New(ErrTurn,
+		"interop: the turn was not released; call Release before ending the command buffer")
+)
 
-// beginVulkan starts a turn for a queue of the caller's or, if that is nil, for the device's.
-func beginVulkan(ctx context.Context, from Source, queue *Queue, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
-	ex, st, err := from.next(Vulkan)
+// beginVulkan begins the next Vulkan turn of source. borrowed is the caller's queue for it, or nil.
+func beginVulkan(ctx context.Context, source Source, borrowed *Queue, cmd vk.CommandBufferHandle) (VulkanTurn, error) {
+	ex, stage, err := source.stageOf(Vulkan)
 	if err != nil {
 		return VulkanTurn{}, err
 	}
-	via := ex.dev.vulkan
+	queue := ex.dev.vulkan
 	switch {
 	case cmd == 0:
 		return VulkanTurn{}, errNullCommands
-	case queue != nil && queue.dev != ex.dev:
+	case borrowed != nil && borrowed.dev != ex.dev:
 		return VulkanTurn{}, errs.Invalid("interop: the queue belongs to another device")
-	case queue != nil:
-		via = queue.via
+	case borrowed != nil:
+		queue = borrowed.vulkan
 	}
-	t, err := ex.claim(ctx, st)
+	t, err := ex.begin(ctx, stage)
 	if err != nil {
 		return VulkanTurn{}, err
 	}
-	if err := ex.whileOpen(func() error { return t.slot.begin(via, cmd) }); err != nil {
-		t.leave(endDropped)
+	err = ex.whileOpen(func() error {
+		if ex.route.deferred(t.slot).empty() {
+			return t.slot.acquire.record(queue, cmd)
+		}
+		return t.slot.acquireInGeneralLayout(queue, cmd, t.slot.afterKernels)
+	})
+	if err != nil {
+		t.drop()
 		return VulkanTurn{}, err
 	}
-	return VulkanTurn{t, via}, nil
+	return VulkanTurn{t, queue}, nil
+}
+
+// acquireInGeneralLayout records the start of a Vulkan turn, with images in the general layout. If the
+// slot has deferred work, it records that work too, followed by the barrier afterWork.
+func (s *slot) acquireInGeneralLayout(queue *vk.Device, cmd vk.CommandBufferHandle, afterWork vk.Barrier) error {
+	work := s.ex.route.deferred(s)
+	if work.empty() {
+		return s.acquireGeneral.record(queue, cmd)
+	}
+	if err := s.ex.dev.checkQueueRoute(queue); err != nil {
+		return err
+	}
+	if err := s.acquireGeneral.record(queue, cmd); err != nil {
+		return err
+	}
+	if err := work.record(s.ex.dev, queue, cmd); err != nil {
+		return err
+	}
+	return queue.Barrier(cmd, afterWork)
+}
+
+// Launch records a kernel into cmd on the queue route, with barriers before and after it. cmd is the
+// turn's command buffer or a later one of the same submission, outside any render pass. Bind your
+// compute pipeline again afterwards. The arguments are as in [CUDATurn.Launch]. If Launch refuses the
+// kernel, it has recorded nothing.
+func (t VulkanTurn) Launch(cmd vk.CommandBufferHandle, k *Kernel, grid cu.Grid, args ...any) error {
+	return t.recordWork(cmd, func(work *recording) error {
+		l, err := t.prepareLaunch(queueBinder{}, t.slot.ex.submissions, k, grid, args)
+		if err != nil {
+			return err
+		}
+		defer l.done()
+		return work.add(l)
+	})
+}
+
+// recordWork records the work that gather puts into a recording, and keeps what that work uses alive
+// until the turn is over.
+func (t VulkanTurn) recordWork(cmd vk.CommandBufferHandle, gather func(*recording) error) error {
+	if cmd == 0 {
+		return errNullCommands
+	}
+	return t.during(func() error {
+		s := t.slot
+		if err := s.ex.dev.checkQueueRoute(t.queue); err != nil {
+			return err
+		}
+		defer s.vulkanWork.take(&s.newWork)
+		if err := gather(&s.newWork); err != nil {
+			return err
+		}
+		if err := t.queue.Barrier(cmd, s.beforeKernels); err != nil {
+			return err
+		}
+		if err := s.newWork.record(s.ex.dev, t.queue, cmd); err != nil {
+			return err
+		}
+		return t.queue.Barrier(cmd, s.afterKernels)
+	})
 }
 
 // Release records the barriers that give the resources back, outside any render pass. cmd is the
@@ -57,124 +127,41 @@ func (t VulkanTurn) release(cmd vk.CommandBufferHandle, release *barriers) error
 	if cmd == 0 {
 		return errNullCommands
 	}
-	was, err := t.advance(phaseReleased)
+	ex := t.slot.ex
+	ex.mu.Lock()
+	err := ex.machine.Release(t.state)
+	ex.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	if was == phaseReleased {
-		return errReleased
-	}
-	return t.slot.ex.whileOpen(func() error { return release.record(t.via, cmd) })
+	return ex.whileOpen(func() error { return release.record(t.queue, cmd) })
 }
 
-// Abandon ends a turn whose commands will never be submitted, as when the swapchain is out of
-// date. All is as if it had not begun. After a submission it does nothing, so it can be deferred.
-func (t VulkanTurn) Abandon() {
-	if was, _ := t.advance(phaseOver); was != phaseOver {
-		t.leave(endDropped)
-	}
-}
+// Abandon ends a turn whose commands will never be submitted, as when the swapchain is out of date. All
+// is as if the turn had not begun, so the next Vulkan turn gets the same frame: see [Ring.Backlog]. After
+// a submission, Abandon does nothing, so it can be deferred.
+func (t VulkanTurn) Abandon() { t.drop() }
 
-// Points is for a caller who submits for themselves, to any queue of the family that the turn
-// was begun for. The submission must wait for the one point at all stages, and signal
-// the other.
+// Points is for a caller who submits the turn's commands without [Device.Submit], to any queue of the
+// family that the turn was begun for. The submission must wait for the first point at all pipeline
+// stages, and signal the second. Call Submitted afterwards.
 func (t VulkanTurn) Points() (wait, signal vk.Point) {
 	if t.slot == nil {
 		return wait, signal
 	}
-	return t.after.vulkan.At(t.value - 1), t.slot.byVulkan.vulkan.At(t.value)
+	return t.slot.ex.vulkanPoint(t.state.Wait), t.slot.ex.vulkanPoint(t.state.Signal)
 }
 
 // Submitted ends a turn that the caller has submitted with its Points.
 func (t VulkanTurn) Submitted() error {
-	was, err := t.advance(phaseOver)
-	if was == phaseOver {
+	was, err := t.seal()
+	if was == turns.Over {
 		return err
 	}
-	if was != phaseReleased {
+	if was != turns.Released {
 		err = errNotReleased
-		t.slot.ex.shut(err) // CUDA would find the resources in the wrong state
+		t.slot.ex.fail(err) // CUDA would find the resources in the wrong state.
 	}
-	t.slot.lastVia = nil
-	t.leave(endPassed)
+	t.finish(turns.Passed, nil) // The library does not know which queue the caller used.
 	return err
-}
-
-// submitCall is pooled so that a frame allocates nothing.
-type submitCall struct {
-	waits, signals []vk.Point
-	turns          []VulkanTurn
-	entered        []*exchange
-}
-
-var submitCalls = sync.Pool{New: func() any { return new(submitCall) }}
-
-// Submit submits one batch to the device's queue, adding the waits and signals of released
-// turns from any hand-overs and rings. Afterwards the turns are over: if it fails, they have
-// been abandoned. It allocates nothing.
-func (d *Device) Submit(s vk.Submission, turns ...VulkanTurn) error {
-	return d.submit(d.vulkan, s, turns)
-}
-
-func (d *Device) submit(via *vk.Device, s vk.Submission, turns []VulkanTurn) error {
-	call := submitCalls.Get().(*submitCall)
-	call.waits, call.signals = append(call.waits[:0], s.Waits...), append(call.signals[:0], s.Signals...)
-	err := d.failed()
-	if len(turns) > 0 && len(s.Commands) == 0 {
-		err = cmp.Or(err, errNoCommands)
-	}
-	for _, t := range turns {
-		err = cmp.Or(err, call.add(d, via, t))
-	}
-	if err == nil {
-		err = d.observe(via.Submit(vk.Submission{Waits: call.waits, Commands: s.Commands, Signals: call.signals, Fence: s.Fence}))
-	}
-	how := endPassed
-	if err != nil {
-		how = endDropped
-	}
-	for _, t := range call.turns {
-		if err == nil {
-			t.slot.lastVia = via
-		}
-		t.leave(how)
-	}
-	for _, ex := range call.entered {
-		ex.life.Leave()
-	}
-	clear(call.turns)
-	clear(call.entered)
-	call.turns, call.entered = call.turns[:0], call.entered[:0]
-	submitCalls.Put(call)
-	return err
-}
-
-var errNoCommands = errs.Invalid("interop: Submission.Commands lacks the command buffer that the turns were recorded in")
-
-func (c *submitCall) add(d *Device, via *vk.Device, t VulkanTurn) error {
-	was, err := t.advance(phaseOver)
-	if was == phaseOver {
-		return err
-	}
-	c.turns = append(c.turns, t)
-	ex := t.slot.ex
-	switch {
-	case err != nil:
-		return err
-	case was != phaseReleased:
-		return errNotReleased
-	case ex.dev != d:
-		return errs.Invalid("interop: the turn belongs to another device")
-	case t.via.QueueFamily() != via.QueueFamily():
-		return errs.Invalid("interop: the turn was begun for queue family %d, but this queue is of family %d", t.via.QueueFamily(), via.QueueFamily())
-	}
-	if err := ex.life.Enter(); err != nil {
-		return err
-	}
-	wait, signal := t.Points()
-	c.entered, c.signals = append(c.entered, ex), append(c.signals, signal)
-	if t.after != &t.slot.byVulkan || t.slot.lastVia != via { // within one queue, the barriers are enough
-		c.waits = append(c.waits, wait)
-	}
-	return nil
 }

@@ -3,27 +3,27 @@ package interop
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// When one side dies, the other is left waiting on the GPU for signals that will never come,
-// and the caller may be blocked in a wait of their own. So the watchdog looks for such a death,
-// and then gives the dead side's signals from the host.
+// A watchdog rescues one API when the other dies. The survivor would be left waiting on the GPU for
+// signals that never come, and the caller may be blocked in a wait of their own. So the watchdog looks for
+// such a death, and then gives the dead side's signals from the host.
 //
-// Each side has its own goroutine: while a stream waits in vain, a call that frees CUDA memory
-// blocks and holds up all other CUDA calls, so Vulkan's rescue must make none.
+// Each side is watched by a goroutine of its own. While a stream waits in vain, a call that frees CUDA
+// memory blocks and holds up all other CUDA calls, so the goroutine that watches Vulkan must make none.
 type watchdog struct {
 	dev *Device
-	// These idle objects are asked how each side is. A hand-over's own will not do: its stream may
-	// be closing or capturing a graph, and reading its timeline makes the validation layer take
-	// the submissions that wait on it for finished.
+	// The watchdog asks these idle objects how each side is. A hand-over's objects will not do: its stream
+	// may be closing or capturing a graph, and reading its timeline makes the validation layer take the
+	// submissions that wait on that timeline for finished.
 	stream   *cu.Stream
 	timeline *vk.Timeline
 
@@ -78,7 +78,7 @@ func (w *watchdog) watch(dead func() bool, rescue func(*exchange) (again bool)) 
 	}
 }
 
-// probeCUDA takes any error for a death, as an idle stream has none of its own.
+// probeCUDA takes any error for a death, because an idle stream has no errors of its own.
 func (w *watchdog) probeCUDA() (dead bool) {
 	if _, err := w.stream.Done(); err != nil && !errors.Is(err, ErrClosed) {
 		_ = w.dev.observe(errs.New(ErrKernelFault, "%w", err))
@@ -92,32 +92,34 @@ func (w *watchdog) probeVulkan() (dead bool) {
 	return w.vulkanLost.Load()
 }
 
-// signalForCUDA gives a dead CUDA's signals one at a time, as none may overtake one of Vulkan's.
+// signalForCUDA gives the signals of a dead CUDA one at a time, as none may overtake a signal of Vulkan's.
 func (ex *exchange) signalForCUDA() (again bool) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	for _, s := range ex.slots {
-		for next := s.completed + 1; next <= s.submitted; next++ {
-			reached, err := s.reached(next)
-			if reached {
-				continue
-			}
-			if again = again || err == nil; slices.Contains(s.cudaValues, next) {
-				_ = s.byCUDA.vulkan.Signal(next) // if this fails, the next round tries again
-			}
-			break
+	for index := range ex.slots {
+		next, found, err := ex.machine.FirstUnreached(index)
+		if !found {
+			continue
+		}
+		again = again || err == nil
+		if next.Timeline == turns.ByCUDA {
+			_ = ex.timeline(next).vulkan.Signal(next.Value) // If this fails, the next round tries again.
 		}
 	}
 	return again
 }
 
-// signalForVulkan lets CUDA's streams run out after Vulkan is lost. One more turn may be on its way
-// to the queue.
+// signalForVulkan lets CUDA's streams run out after Vulkan is lost.
 func (ex *exchange) signalForVulkan() (again bool) {
 	ex.mu.Lock()
 	defer ex.mu.Unlock()
-	for _, s := range ex.slots {
-		s.forced = s.forced || s.byVulkan.vulkan.Signal(s.submitted+2) == nil
+	for index, s := range ex.slots {
+		if s.rescued {
+			continue
+		}
+		// One more turn may be on its way to the queue, and the host's signal must be above that turn's.
+		err := s.timelines[turns.ByVulkan].vulkan.Signal(ex.machine.Submitted(index) + 2)
+		s.rescued = err == nil
 	}
 	return false
 }
@@ -143,7 +145,7 @@ func (d *Device) observe(err error) error {
 		d.logger.Error("interop: the device has failed", "error", err)
 		d.end(err)
 		for _, ex := range d.allExchanges() {
-			ex.shut(err)
+			ex.fail(err)
 		}
 	}
 	return err
@@ -155,8 +157,9 @@ func (d *Device) failed() error {
 	return d.failure
 }
 
-// confirm is for work that has finished, which it also does after a kernel before it has crashed.
-func (d *Device) confirm() error {
+// checkForCrash returns the device's failure, if any, once some work has finished. The watchdog makes work
+// finish after a crash too, so finishing alone does not show that the results are good.
+func (d *Device) checkForCrash() error {
 	d.watch.probeCUDA()
 	return d.failed()
 }

@@ -18,19 +18,25 @@ import (
 type Node struct {
 	name    string
 	release func() error
-	drain   func(context.Context) error // set if the object is a queue of GPU work
-	parent  *Node
-	element *list.Element // in parent.children
-	gone    chan struct{} // closed after the release
+	// drain is set if the object is a queue of GPU work, such as a stream.
+	drain  func(context.Context) error
+	parent *Node
+	// element is the node's place among its parent's children.
+	element *list.Element
+	// gone is closed after the release.
+	gone chan struct{}
 
-	mu       sync.Mutex
-	closing  bool
-	ending   bool // a call of Close has begun the release
-	pins     int
-	deferred bool // Close has left the release to the last Unpin
-	children list.List
-	queues   []*Node // where work that uses the object was queued
-	calls    sync.WaitGroup
+	// mu guards the fields below. It is the innermost lock: no other is taken while it is held.
+	mu sync.Mutex
+	// closing says that Close has been called, and releasing that one such call has begun the release.
+	closing, releasing bool
+	pins               int
+	// postponed says that Close has left the release to the last Unpin.
+	postponed bool
+	children  list.List
+	// queues lists where work that uses the object was queued.
+	queues []*Node
+	calls  sync.WaitGroup
 }
 
 // New starts a lifetime. The caller must have entered parent, which may be nil, as may release.
@@ -141,12 +147,14 @@ func (n *Node) Pin() {
 func (n *Node) Unpin() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.pins--; n.pins == 0 && n.deferred {
-		go func() { _ = n.Close() }() // its caller has gone, and it waits for the work
+	n.pins--
+	if n.pins == 0 && n.postponed {
+		// The release waits for the work, which the caller of Unpin must not. Nobody is left to take its error.
+		go func() { _ = n.Close() }()
 	}
 }
 
-// Pinned reports whether there is a Pin.
+// Pinned reports whether some Pin has not been undone.
 func (n *Node) Pinned() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -163,18 +171,20 @@ func (n *Node) close(withParent bool) error {
 	n.mu.Unlock()
 	n.calls.Wait()
 	n.mu.Lock()
-	first, later := !n.ending, n.pins > 0 && !withParent && !n.ending
-	n.ending, n.deferred = !later, later
+	begunElsewhere := n.releasing
+	postpone := !begunElsewhere && n.pins > 0 && !withParent
+	n.postponed = postpone
+	n.releasing = !postpone
 	n.mu.Unlock()
-	if later {
+	if postpone {
 		return nil
 	}
-	if !first {
+	if begunElsewhere {
 		<-n.gone
 		return nil
 	}
 	defer close(n.gone)
-	_ = n.Idle(context.Background()) // a queue that has failed runs nothing more
+	_ = n.Idle(context.Background()) // A queue that has failed runs nothing more.
 	var err error
 	for child := n.newestChild(); child != nil; child = n.newestChild() {
 		err = errors.Join(err, child.close(true))

@@ -1,0 +1,208 @@
+package turns
+
+import "slices"
+
+// A Stage describes one party that takes turns.
+type Stage struct {
+	// Timeline is where the stage's turns signal.
+	Timeline Timeline
+	// MayDefer says that a later stage can submit this stage's work together with its own.
+	MayDefer bool
+}
+
+// Config describes a machine.
+type Config struct {
+	Order  Order
+	Slots  int
+	Stages []Stage
+	// FirstValue is the value that every timeline starts at.
+	FirstValue uint64
+	// Reached is the one question that the machine asks: whether the GPU has signalled a point. It
+	// must not block.
+	Reached func(Point) (bool, error)
+}
+
+// A Machine holds the state of all turns on one hand-over or ring. It is not safe for concurrent use.
+type Machine struct {
+	config  Config
+	slots   []slot
+	order   order
+	stopped error
+}
+
+const nobody = -2
+
+type slot struct {
+	progress
+	// holder is the stage that has a turn on the slot, or Visitor, or nobody.
+	holder int
+	// turnID counts the turns that have begun, and so identifies the latest one.
+	turnID uint64
+	phase  Phase
+	// deferredFrame is the sequence number of the frame whose work waits to be submitted, or 0.
+	deferredFrame uint64
+}
+
+// New returns a machine in which no turn has begun.
+func New(config Config) *Machine {
+	m := &Machine{config: config, slots: make([]slot, config.Slots), order: newOrder(config)}
+	for i := range m.slots {
+		m.slots[i] = slot{holder: nobody, progress: progress{submitted: config.FirstValue, completed: config.FirstValue}}
+	}
+	return m
+}
+
+// Stop makes the machine begin no more turns, and refuse more work in the open ones, which must
+// still be sealed and finished. Only the first reason is kept.
+func (m *Machine) Stop(reason error) {
+	if m.stopped == nil {
+		m.stopped = reason
+	}
+}
+
+// Err returns the reason why the machine was stopped, or nil.
+func (m *Machine) Err() error { return m.stopped }
+
+// Begin opens the next turn of a stage, unless it returns an obstacle or an error.
+func (m *Machine) Begin(stage int) (Turn, Obstacle, error) {
+	if m.stopped != nil {
+		return Turn{}, Obstacle{}, m.stopped
+	}
+	if m.Holds(stage) {
+		return Turn{}, Obstacle{}, errHeld
+	}
+	next, err := m.order.offer(m, stage)
+	switch {
+	case err != nil:
+		return Turn{}, Obstacle{}, err
+	case !next.available || m.slots[next.slot].holder != nobody:
+		return Turn{}, Obstacle{Kind: OtherTurn}, nil
+	case m.slots[next.slot].completed < next.afterValue:
+		return Turn{}, Obstacle{Backlog, next.slot, next.afterValue}, nil
+	}
+	m.order.begun(stage, next.slot)
+	turn := m.open(next.slot, stage, m.config.Stages[stage].Timeline)
+	turn.Sequence = next.sequence
+	return turn, Obstacle{}, nil
+}
+
+// Visit opens a Vulkan turn on a slot, outside the order, unless it returns an obstacle or an error.
+// The visitor's submission takes the slot's deferred work along, so that of earlier frames must go first.
+func (m *Machine) Visit(slot int) (Turn, Obstacle, error) {
+	if m.stopped != nil {
+		return Turn{}, Obstacle{}, m.stopped
+	}
+	if m.slots[slot].holder != nobody {
+		return Turn{}, Obstacle{Kind: OtherTurn}, nil
+	}
+	if earlier, found := m.DeferredBefore(m.slots[slot].deferredFrame); found {
+		return Turn{}, Obstacle{Kind: DeferredWork, Slot: earlier}, nil
+	}
+	return m.open(slot, Visitor, ByVulkan), Obstacle{}, nil
+}
+
+func (m *Machine) open(index, holder int, signals Timeline) Turn {
+	s := &m.slots[index]
+	s.holder = holder
+	s.phase = Open
+	s.turnID++
+	return Turn{
+		Slot: index, Stage: holder, id: s.turnID,
+		Wait:   Point{index, s.lastTimeline, s.submitted},
+		Signal: Point{index, signals, s.submitted + 1},
+	}
+}
+
+// Phase returns how far a turn has come.
+func (m *Machine) Phase(t Turn) Phase {
+	if m.slots[t.Slot].turnID != t.id {
+		return Over
+	}
+	return m.slots[t.Slot].phase
+}
+
+// CheckOpen returns the reason why a turn may not queue or record work, or nil.
+func (m *Machine) CheckOpen(t Turn) error {
+	switch phase := m.Phase(t); {
+	case m.stopped != nil:
+		return m.stopped
+	case phase == Over:
+		return errOver
+	case phase == Released:
+		return errReleased
+	}
+	return nil
+}
+
+// Release moves an open turn to the phase Released.
+func (m *Machine) Release(t Turn) error {
+	if err := m.CheckOpen(t); err != nil {
+		return err
+	}
+	m.slots[t.Slot].phase = Released
+	return nil
+}
+
+// Seal moves a turn to the phase Over, and returns the phase that it was in. Unless that was Over
+// already, the caller must call Finish. The error says why the turn's work must not be submitted.
+func (m *Machine) Seal(t Turn) (was Phase, err error) {
+	was = m.Phase(t)
+	if was != Over {
+		m.slots[t.Slot].phase = Over
+	} else if m.stopped == nil {
+		return Over, errOver
+	}
+	return was, m.stopped
+}
+
+// Finish gives up the slot of a sealed turn.
+func (m *Machine) Finish(t Turn, outcome Outcome) {
+	s := &m.slots[t.Slot]
+	s.holder = nobody
+	if outcome.Signals() {
+		s.submit(t.Signal)
+		s.deferredFrame = 0
+	}
+	if outcome == Deferred {
+		s.deferredFrame = t.Sequence
+	}
+	if outcome.PassesFrame() && t.Stage != Visitor {
+		m.order.passed(t)
+	}
+}
+
+// ShouldDefer reports whether a turn's work should be left to a later turn. Urgent work is deferred
+// only where it would otherwise overtake an earlier frame's.
+func (m *Machine) ShouldDefer(t Turn, urgent bool) bool {
+	if t.Stage == Visitor || !m.config.Stages[t.Stage].MayDefer {
+		return false
+	}
+	_, wouldOvertake := m.DeferredBefore(t.Sequence)
+	return !urgent || wouldOvertake
+}
+
+// DeferredBefore returns a slot that holds the deferred work of a frame with a lower sequence number.
+func (m *Machine) DeferredBefore(sequence uint64) (index int, found bool) {
+	index = slices.IndexFunc(m.slots, func(s slot) bool { return s.deferredFrame != 0 && s.deferredFrame < sequence })
+	return index, index >= 0
+}
+
+// AwaitsSubmission reports whether the work of a finished turn is still deferred.
+func (m *Machine) AwaitsSubmission(t Turn) bool {
+	s := &m.slots[t.Slot]
+	return m.ShouldDefer(t, false) && s.deferredFrame != 0 && t.Signal.Value > s.submitted
+}
+
+// HasDeferred reports whether a slot holds work that has not been submitted.
+func (m *Machine) HasDeferred(slot int) bool { return m.slots[slot].deferredFrame != 0 }
+
+// Holds reports whether a stage has a turn that has not been finished.
+func (m *Machine) Holds(stage int) bool {
+	return slices.ContainsFunc(m.slots, func(s slot) bool { return s.holder == stage })
+}
+
+// Held reports whether a slot has a turn that has not been finished.
+func (m *Machine) Held(slot int) bool { return m.slots[slot].holder != nobody }
+
+// LastPassed returns the sequence number of the last frame that a stage has passed on, or 0.
+func (m *Machine) LastPassed(stage int) uint64 { return m.order.lastPassed(stage) }

@@ -1,0 +1,99 @@
+package interop
+
+import (
+	"context"
+
+	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/life"
+	"github.com/vkcuda/vkcuda/interop/internal/turns"
+	"github.com/vkcuda/vkcuda/vk"
+)
+
+// streamRoute runs a CUDA turn in a stream, between a wait for the slot's timeline and a signal of it.
+type streamRoute struct {
+	ex *exchange
+	// streams has a stream for each CUDA stage, and nil for each Vulkan stage. They are children of the
+	// exchange's lifetime, which closes them.
+	streams []*Stream
+}
+
+func (*streamRoute) describeStage(bool) turns.Stage { return turns.Stage{Timeline: turns.ByCUDA} }
+
+func (r *streamRoute) open() error {
+	d := r.ex.dev
+	r.streams = make([]*Stream, len(r.ex.sides))
+	for stage, side := range r.ex.sides {
+		if side != CUDA {
+			continue
+		}
+		stream, err := d.cuda.NewStream()
+		if err != nil {
+			return err
+		}
+		r.streams[stage] = d.wrapStream(r.ex.life, stream)
+	}
+	for _, s := range r.ex.slots {
+		for i := range s.timelines {
+			if err := d.openSharedTimeline(&s.timelines[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Device) openSharedTimeline(t *timeline) (err error) {
+	t.vulkan, err = d.vulkan.NewTimeline(vk.TimelineDesc{Initial: d.firstValue, Exportable: true})
+	if err != nil {
+		return err
+	}
+	t.cuda, err = d.importSemaphore(SemaphoreSource{Semaphore: t.vulkan.Handle()})
+	return err
+}
+
+func (*streamRoute) close() error { return nil }
+
+func (r *streamRoute) begin(ctx context.Context, stage int, borrowed *Stream) (CUDATurn, error) {
+	stream := r.streams[stage]
+	if borrowed != nil {
+		stream = borrowed
+	}
+	if stream.dev != r.ex.dev {
+		return CUDATurn{}, errs.Invalid("interop: the stream belongs to another device")
+	}
+	t, err := r.ex.begin(ctx, stage)
+	if err != nil {
+		return CUDATurn{}, err
+	}
+	wait := t.state.Wait
+	err = r.ex.whileOpen(func() error { return stream.cuda.WaitSemaphore(r.ex.timeline(wait).cuda, wait.Value) })
+	if err != nil {
+		t.drop()
+		return CUDATurn{}, err
+	}
+	return CUDATurn{t, stream}, nil
+}
+
+func (*streamRoute) binder() binder             { return streamBinder{} }
+func (*streamRoute) work(t CUDATurn) *life.Node { return t.stream.life }
+
+func (*streamRoute) launch(t CUDATurn, l *launch) error {
+	return innerCU.LaunchPacked(t.stream.cuda, l.kernel.cuda, l.grid, l.packer.Bytes)
+}
+
+// end signals even for an abandoned turn, because the next turn must wait for the work in the stream.
+func (r *streamRoute) end(t CUDATurn, passFrame bool) (turns.Outcome, *vk.Device, error) {
+	signal := t.state.Signal
+	if err := t.stream.cuda.SignalSemaphore(r.ex.timeline(signal).cuda, signal.Value); err != nil {
+		r.ex.fail(err) // No later turn could wait for the work of this one.
+		return turns.Dropped, nil, err
+	}
+	if passFrame {
+		return turns.Passed, nil, nil
+	}
+	return turns.Signalled, nil, nil
+}
+
+func (*streamRoute) finished(*slot, turns.Outcome) {}
+func (*streamRoute) deferred(*slot) *recording     { return nil }
+func (r *streamRoute) crash() error                { return r.ex.dev.checkForCrash() }
