@@ -8,14 +8,19 @@ import (
 
 // An allowList names what to bind. Types that these mention are bound too.
 type allowList struct {
-	prelude   string   // C that declares everything
-	result    string   // the enum that functions return
-	named     []string // enums whose values get a table of names
-	tables    []table  // functions, grouped by where their addresses come from
-	types     []string // types that no function mentions
+	// prelude is the C source that declares everything.
+	prelude string
+	// result names the enum that functions return.
+	result string
+	// named lists the enums whose values get a table of names.
+	named  []string
+	tables []table
+	// types lists the types to bind although no function mentions them.
+	types     []string
 	constants []string
 }
 
+// A table is a group of functions whose addresses are looked up together.
 type table struct {
 	name      string
 	functions []string

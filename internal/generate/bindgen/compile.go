@@ -43,17 +43,21 @@ func compile(list *allowList) (*header, error) {
 	if _, err := gcc(source.String(), "-g", "-shared", "-o", object); err != nil {
 		return nil, err
 	}
-	var h header
-	if h.preprocessed, err = gcc(source.String(), "-E", "-P"); err != nil {
+	preprocessed, err := gcc(source.String(), "-E", "-P")
+	if err != nil {
 		return nil, err
 	}
-	h.variables, err = readVariables(object)
-	return &h, err
+	variables, err := readVariables(object)
+	if err != nil {
+		return nil, err
+	}
+	return &header{preprocessed, variables}, nil
 }
 
 func gcc(source string, flags ...string) (string, error) {
 	cmd := exec.Command("gcc", append(flags, "-xc", "-")...)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(source), os.Stderr
+	cmd.Stdin = strings.NewReader(source)
+	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()
 	return string(output), err
 }
@@ -69,7 +73,8 @@ func readVariables(object string) (map[string]dwarf.Type, error) {
 		return nil, err
 	}
 	variables := map[string]dwarf.Type{}
-	for reader := data.Reader(); ; {
+	reader := data.Reader()
+	for {
 		entry, err := reader.Next()
 		if entry == nil {
 			return variables, err
@@ -78,7 +83,8 @@ func readVariables(object string) (map[string]dwarf.Type, error) {
 			continue
 		}
 		name := entry.Val(dwarf.AttrName).(string)
-		if variables[name], err = data.Type(entry.Val(dwarf.AttrType).(dwarf.Offset)); err != nil {
+		variables[name], err = data.Type(entry.Val(dwarf.AttrType).(dwarf.Offset))
+		if err != nil {
 			return nil, err
 		}
 	}

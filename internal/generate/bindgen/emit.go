@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
@@ -14,6 +13,7 @@ import (
 
 const module = "github.com/vkcuda/vkcuda"
 
+// An emitter collects the Go source of one binding.
 type emitter struct {
 	strings.Builder
 	typeSet
@@ -39,15 +39,27 @@ func emit(pkg string, list *allowList, h *header) (bindings, layoutTest string) 
 	for _, name := range slices.Sorted(maps.Keys(e.declarations)) {
 		e.WriteString(e.declarations[name])
 	}
-	forStructs := func(path string) string {
-		if len(e.declarations) == 0 {
-			return ""
-		}
-		return strconv.Quote(path) + "\n"
+	// These two imports are used only if the binding declares a struct.
+	var structsImport, unsafeImport string
+	if len(e.declarations) > 0 {
+		structsImport = "\"structs\"\n"
+		unsafeImport = "\"unsafe\"\n"
 	}
-	return fmt.Sprintf("package %s\n\nimport (\n%s\"unsafe\"\n\n%q\n)\n\n%s", pkg, forStructs("structs"), module+"/internal/binding/ffi", e.String()),
-		fmt.Sprintf(layoutTestTemplate, pkg, forStructs("unsafe"), module+"/internal/testkit/clayout", list.prelude, strings.Join(e.checks, ""))
+	bindings = fmt.Sprintf(bindingsTemplate, pkg, structsImport, module+"/internal/binding/ffi", e.String())
+	layoutTest = fmt.Sprintf(layoutTestTemplate,
+		pkg, unsafeImport, module+"/internal/testkit/clayout", list.prelude, strings.Join(e.checks, ""))
+	return bindings, layoutTest
 }
+
+const bindingsTemplate = `package %s
+
+import (
+%s"unsafe"
+
+%q
+)
+
+%s`
 
 const layoutTestTemplate = `//go:build cheaders
 
@@ -74,7 +86,7 @@ func (e *emitter) constants() {
 	e.printf(")\n\n")
 }
 
-// names writes ResultNames for VkResult or CUresult, and so on.
+// names writes a map from an enum's values to their names, such as ResultNames for VkResult or CUresult.
 func (e *emitter) names(enum string) {
 	kind := strings.TrimPrefix(enum, "Vk")
 	if enum == e.list.result {
@@ -105,16 +117,22 @@ func (e *emitter) table(t table) {
 	}
 }
 
+// function writes the method of a table that calls one C function.
 func (e *emitter) function(table, name string) {
 	typ, _, names := e.header.function(name)
-	traced := ""
-	params, args := []string{}, slices.Repeat([]string{"0"}, ffi.MaxArgs)
+	var (
+		params []string // params declares the method's parameters.
+		traced string   // traced lists their names and values for ffi.Trace.
+	)
+	args := slices.Repeat([]string{"0"}, ffi.MaxArgs)
 	for i, paramType := range typ.ParamType {
-		param, goType := names[i], e.goType(paramType, place{})
+		param := names[i]
+		goType := e.goType(paramType, place{})
 		if token.IsKeyword(param) {
 			param += "_"
 		}
-		params, traced = append(params, param+" "+goType), traced+fmt.Sprintf(", %q, %s", names[i], param)
+		params = append(params, param+" "+goType)
+		traced += fmt.Sprintf(", %q, %s", names[i], param)
 		switch {
 		case goType == "uintptr":
 			args[i] = param
@@ -129,16 +147,18 @@ func (e *emitter) function(table, name string) {
 	trace := func(result string) string {
 		return fmt.Sprintf("if ffi.Tracing {\nffi.Trace(%q, %s%s)\n}\n", name, result, traced)
 	}
-	if _, void := typ.ReturnType.(*dwarf.VoidType); void {
+	_, void := typ.ReturnType.(*dwarf.VoidType)
+	switch {
+	case void:
 		e.printf("{\n%s\n%s}\n\n", call, trace("nil"))
-	} else if typ.ReturnType.String() == e.list.result {
+	case typ.ReturnType.String() == e.list.result:
 		shown := "returned"
 		if slices.Contains(e.list.named, e.list.result) {
 			shown = "ffi.Named(returned, ResultNames)"
 		}
 		e.printf("ffi.Status {\nif t.%[1]s == 0 {\nreturn ffi.Status{Call: %[1]q, Code: ffi.Missing}\n}\n", name)
 		e.printf("returned := int32(%s)\n%sreturn ffi.Status{Call: %q, Code: returned}\n}\n\n", call, trace(shown), name)
-	} else {
+	default:
 		e.printf("uintptr {\nreturned := %s\n%sreturn returned\n}\n\n", call, trace("returned"))
 	}
 }

@@ -91,15 +91,18 @@ func (s *typeSet) record(t *dwarf.StructType, at place) string {
 			fields += s.unaddressable(field)
 			continue
 		}
-		fieldName, member := exported(field.Name), fmt.Sprintf("((%s *)0)->%s", at.cType, field.Name)
+		fieldName := exported(field.Name)
+		member := fmt.Sprintf("((%s *)0)->%s", at.cType, field.Name)
 		fieldType := s.goType(field.Type, place{name + "_" + field.Name, "typeof(" + member + ")"})
 		s.check("sizeof("+member+")", "unsafe.Sizeof(*new("+fieldType+"))")
 		if t.Kind == "union" {
-			methods += fmt.Sprintf("func (u *%s) %s() *%[3]s { return (*%[3]s)(unsafe.Pointer(u)) }\n", name, fieldName, fieldType)
+			const accessor = "func (u *%s) %s() *%[3]s { return (*%[3]s)(unsafe.Pointer(u)) }\n"
+			methods += fmt.Sprintf(accessor, name, fieldName, fieldType)
 			continue
 		}
 		fields += fieldName + " " + fieldType + "\n"
-		s.check(fmt.Sprintf("offsetof(%s, %s)", at.cType, field.Name), fmt.Sprintf("unsafe.Offsetof(%s{}.%s)", name, fieldName))
+		offsetInC := fmt.Sprintf("offsetof(%s, %s)", at.cType, field.Name)
+		s.check(offsetInC, fmt.Sprintf("unsafe.Offsetof(%s{}.%s)", name, fieldName))
 	}
 	if t.Kind == "union" {
 		align := alignment(t)
@@ -113,7 +116,8 @@ func (s *typeSet) record(t *dwarf.StructType, at place) string {
 // bit-fields as one integer for each unit. The offsets of the members after it still check its size.
 func (s *typeSet) unaddressable(field *dwarf.StructField) string {
 	size := field.Type.Size()
-	switch align := alignment(field.Type); {
+	align := alignment(field.Type)
+	switch {
 	case field.Name == "":
 		return fmt.Sprintf("_ [%d]uint%d\n", size/align, 8*align)
 	case field.DataBitOffset%(8*size) == 0:
@@ -136,6 +140,7 @@ func alignment(typ dwarf.Type) int64 {
 	return typ.Size()
 }
 
+// check adds to the layout test that a C expression and a Go expression have the same value.
 func (s *typeSet) check(cExpr, goExpr string) {
 	s.checks = append(s.checks, fmt.Sprintf("{C: %q, Go: %s},\n", cExpr, goExpr))
 }

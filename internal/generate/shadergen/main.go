@@ -16,9 +16,11 @@ func main() {
 		log.Fatalln("shadergen:", err)
 	}
 	for _, file := range files {
-		switch name := file.Name(); filepath.Ext(name) {
+		name := file.Name()
+		switch filepath.Ext(name) {
 		case ".vert", ".frag", ".comp":
-			if output, err := exec.Command("glslang", "-V", "-o", name+".spv", name).CombinedOutput(); err != nil {
+			output, err := exec.Command("glslang", "-V", "-o", name+".spv", name).CombinedOutput()
+			if err != nil {
 				log.Fatalf("shadergen: %s: %v\n%s", name, err, output)
 			}
 		}
