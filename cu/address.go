@@ -1,7 +1,7 @@
 package cu
 
 import (
-	"cmp"
+	"context"
 	"errors"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
@@ -20,8 +20,11 @@ type AddressRange struct {
 
 // NewAddressRange reserves size bytes of addresses, rounded up to a multiple of [Context.Granularity].
 func (c *Context) NewAddressRange(size int) (*AddressRange, error) {
+	if err := errs.Range("cu: size", size, 1, maxSize); err != nil {
+		return nil, err
+	}
 	unit, err := c.Granularity()
-	if err := cmp.Or(errs.Range("cu: size", size, 1, maxSize), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	size = roundUp(size, unit)
@@ -46,15 +49,23 @@ func (r *AddressRange) Map(offset int, physical *PhysicalMemory) (*Memory, error
 	if physical == nil {
 		return nil, errNilObject
 	}
-	if err := cmp.Or(r.sameContext(physical.object), checkPlace(offset, physical.size, r.unit, r.size)); err != nil {
+	if err := r.sameContext(physical.object); err != nil {
+		return nil, err
+	}
+	if err := checkPlace(offset, physical.size, r.unit, r.size); err != nil {
 		return nil, err
 	}
 	if err := physical.life.Enter(); err != nil {
 		return nil, err
 	}
 	defer physical.life.Leave()
-	start, size := uint64(r.ptr.Add(offset)), uint64(physical.size)
-	obj, _, err := newChild(r.object, "memory", func(api *cuapi.Driver, _ *struct{}) error {
+	if err := r.life.Enter(); err != nil {
+		return nil, err
+	}
+	defer r.life.Leave()
+	start := uint64(r.ptr.Add(offset))
+	size := uint64(physical.size)
+	err := r.ctx.bound(func(api *cuapi.Driver) error {
 		if err := check(api.CuMemMap(start, size, 0, physical.handle, 0)); err != nil {
 			return err
 		}
@@ -63,14 +74,24 @@ func (r *AddressRange) Map(offset int, physical *PhysicalMemory) (*Memory, error
 			return errors.Join(err, check(api.CuMemUnmap(start, size)))
 		}
 		return nil
-	}, func(api *cuapi.Driver, _ struct{}) ffi.Status {
-		api.CuCtxSynchronize() // work that was given a bare address would fault, and unmapping does not wait for it
-		return api.CuMemUnmap(start, size)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Memory{obj, DevicePtr(start), physical.size}, nil
+	mapping := life.New(r.life, "cu: memory", func() error { return r.ctx.unmap(start, size) })
+	return &Memory{object{r.ctx, mapping}, DevicePtr(start), physical.size}, nil
+}
+
+// unmap first waits for all of the context's work. Work that was given a bare address in the mapping would
+// fault, and the driver does not wait for it.
+func (c *Context) unmap(start, size uint64) error {
+	// The driver's wait spins, so it is left only the streams that this package does not know. It also covers
+	// the known ones if waiting for them fails.
+	_ = c.streams.Idle(context.Background())
+	return unlessFaulted(c.bound(func(api *cuapi.Driver) error {
+		api.CuCtxSynchronize()
+		return check(api.CuMemUnmap(start, size))
+	}))
 }
 
 // checkPlace checks that size bytes at offset are aligned and lie within room.

@@ -15,6 +15,8 @@ type Context struct {
 	object
 	device Device
 	handle uintptr
+	// streams stands for work that may be on any of the context's streams: its Idle waits for them all.
+	streams *life.Node
 }
 
 var errUnlistedDevice = errs.Invalid("cu: the Device did not come from Devices")
@@ -29,7 +31,8 @@ func (d Device) Open() (*Context, error) {
 	if err := check(d.api.CuDevicePrimaryCtxRetain(&handle, d.handle)); err != nil {
 		return nil, err
 	}
-	return d.wrap(handle, func() error { return unlessFaulted(check(d.api.CuDevicePrimaryCtxRelease(d.handle))) }), nil
+	release := func() error { return unlessFaulted(check(d.api.CuDevicePrimaryCtxRelease(d.handle))) }
+	return d.wrap(handle, release), nil
 }
 
 // NewContext makes a context that nothing else in the process shares.
@@ -72,7 +75,7 @@ func (d Device) BorrowContext(handle uintptr) (*Context, error) {
 }
 
 func (d Device) wrap(handle uintptr, release func() error) *Context {
-	c := &Context{device: d, handle: handle}
+	c := &Context{device: d, handle: handle, streams: life.New(nil, "cu: streams", nil)}
 	c.object = object{c, life.New(nil, "cu: context", release)}
 	return c
 }

@@ -33,33 +33,41 @@ func (s *Stream) Fill(dst DevicePtr, value byte, size int) error {
 
 // Write copies src to the GPU after the stream's earlier work, and blocks until it is there.
 func (s *Stream) Write(ctx context.Context, dst DevicePtr, src []byte) error {
-	return s.do(func(api *cuapi.Driver) error {
-		return s.copyHost(ctx, api, src, func(host unsafe.Pointer) ffi.Status {
-			return api.CuMemcpyHtoDAsync(uint64(dst), host, uint64(len(src)), s.handle)
-		})
+	return s.copyHost(ctx, src, func(api *cuapi.Driver, host unsafe.Pointer) ffi.Status {
+		return api.CuMemcpyHtoDAsync(uint64(dst), host, uint64(len(src)), s.handle)
 	})
 }
 
 // Read fills dst from the GPU after the stream's earlier work.
 func (s *Stream) Read(ctx context.Context, dst []byte, src DevicePtr) error {
-	return s.do(func(api *cuapi.Driver) error {
-		return s.copyHost(ctx, api, dst, func(host unsafe.Pointer) ffi.Status {
-			return api.CuMemcpyDtoHAsync(host, uint64(src), uint64(len(dst)), s.handle)
-		})
+	return s.copyHost(ctx, dst, func(api *cuapi.Driver, host unsafe.Pointer) ffi.Status {
+		return api.CuMemcpyDtoHAsync(host, uint64(src), uint64(len(dst)), s.handle)
 	})
 }
 
-// copyHost runs a copy to or from Go's memory. The wait for earlier work can be cancelled;
-// the copy cannot, as the driver must be done with the memory before we return.
-func (s *Stream) copyHost(ctx context.Context, api *cuapi.Driver, host []byte, queue func(unsafe.Pointer) ffi.Status) error {
-	if err := s.wait(ctx, api); err != nil || len(host) == 0 {
+// A hostCopy queues a copy to or from the host's memory at the given address.
+type hostCopy func(api *cuapi.Driver, host unsafe.Pointer) ffi.Status
+
+// copyHost runs a copy to or from Go's memory. The wait for earlier work can be cancelled. The copy itself
+// cannot, as the driver must have finished with the memory before copyHost returns.
+func (s *Stream) copyHost(ctx context.Context, host []byte, queueCopy hostCopy) error {
+	if err := s.life.Enter(); err != nil {
 		return err
+	}
+	defer s.life.Leave()
+	if err := s.wait(ctx); err != nil {
+		return err
+	}
+	if len(host) == 0 {
+		return nil
 	}
 	defer runtime.KeepAlive(host)
-	if err := check(queue(unsafe.Pointer(&host[0]))); err != nil {
-		return err
-	}
-	return check(api.CuStreamSynchronize(s.handle))
+	return s.ctx.bound(func(api *cuapi.Driver) error {
+		if err := check(queueCopy(api, unsafe.Pointer(&host[0]))); err != nil {
+			return err
+		}
+		return check(api.CuStreamSynchronize(s.handle))
+	})
 }
 
 // WriteArray is [Stream.Write] for a whole array. src holds [ArrayDesc.Bytes] bytes: the rows
@@ -78,12 +86,15 @@ func (s *Stream) copyArrayHost(ctx context.Context, a *Array, host []byte, toArr
 		return errNilObject
 	}
 	if size := a.desc.Bytes(); len(host) != size {
-		return errs.Invalid("cu: the slice has %d bytes, but the %dx%dx%d array has %d", len(host), a.desc.Width, a.desc.rows(), a.desc.slices(), size)
+		return errs.Invalid("cu: the slice has %d bytes, but the %dx%dx%d array has %d",
+			len(host), a.desc.Width, a.desc.rows(), a.desc.slices(), size)
 	}
-	return s.using(a.object, func(api *cuapi.Driver) error {
-		return s.copyHost(ctx, api, host, func(host unsafe.Pointer) ffi.Status {
-			return api.CuMemcpy3DAsync(a.describeCopy(host, 0, a.desc.rowBytes(), toArray), s.handle)
-		})
+	if err := s.beginUse(a.object); err != nil {
+		return err
+	}
+	defer a.life.Leave()
+	return s.copyHost(ctx, host, func(api *cuapi.Driver, host unsafe.Pointer) ffi.Status {
+		return api.CuMemcpy3DAsync(a.describeCopy(host, 0, a.desc.rowBytes(), toArray), s.handle)
 	})
 }
 
@@ -116,13 +127,21 @@ func (a *Array) describeCopy(host unsafe.Pointer, ptr DevicePtr, pitch int, toAr
 	if host != nil {
 		linear = cuapi.CU_MEMORYTYPE_HOST
 	}
-	c := &cuapi.CUDA_MEMCPY3D{WidthInBytes: uint64(a.desc.rowBytes()), Height: uint64(a.desc.rows()), Depth: uint64(a.desc.slices())}
+	rows := uint64(a.desc.rows())
+	var c cuapi.CUDA_MEMCPY3D
 	if toArray {
-		c.DstMemoryType, c.DstArray = cuapi.CU_MEMORYTYPE_ARRAY, a.handle
-		c.SrcMemoryType, c.SrcHost, c.SrcDevice, c.SrcPitch, c.SrcHeight = linear, host, uint64(ptr), uint64(pitch), c.Height
+		c = cuapi.CUDA_MEMCPY3D{
+			SrcMemoryType: linear, SrcHost: host, SrcDevice: uint64(ptr), SrcPitch: uint64(pitch), SrcHeight: rows,
+			DstMemoryType: cuapi.CU_MEMORYTYPE_ARRAY, DstArray: a.handle,
+		}
 	} else {
-		c.SrcMemoryType, c.SrcArray = cuapi.CU_MEMORYTYPE_ARRAY, a.handle
-		c.DstMemoryType, c.DstHost, c.DstDevice, c.DstPitch, c.DstHeight = linear, host, uint64(ptr), uint64(pitch), c.Height
+		c = cuapi.CUDA_MEMCPY3D{
+			SrcMemoryType: cuapi.CU_MEMORYTYPE_ARRAY, SrcArray: a.handle,
+			DstMemoryType: linear, DstHost: host, DstDevice: uint64(ptr), DstPitch: uint64(pitch), DstHeight: rows,
+		}
 	}
-	return c
+	c.WidthInBytes = uint64(a.desc.rowBytes())
+	c.Height = rows
+	c.Depth = uint64(a.desc.slices())
+	return &c
 }

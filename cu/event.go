@@ -1,8 +1,6 @@
 package cu
 
 import (
-	"context"
-	"runtime"
 	"time"
 
 	"github.com/vkcuda/vkcuda/internal/base/life"
@@ -42,12 +40,9 @@ func (s *Stream) WaitEvent(e *Event) error {
 	if e == nil {
 		return errNilObject
 	}
-	return s.using(e.object, func(api *cuapi.Driver) error { return check(api.CuStreamWaitEvent(s.handle, e.handle, 0)) })
-}
-
-// Wait blocks until the event is reached.
-func (e *Event) Wait(ctx context.Context) error {
-	return e.do(func(api *cuapi.Driver) error { return awaitEvent(ctx, api, e.handle) })
+	return s.using(e.object, func(api *cuapi.Driver) error {
+		return check(api.CuStreamWaitEvent(s.handle, e.handle, 0))
+	})
 }
 
 // Since returns the GPU's time from start to e. Both must have been reached.
@@ -64,23 +59,4 @@ func (e *Event) Since(start *Event) (time.Duration, error) {
 		return check(api.CuEventElapsedTime(&milliseconds, start.handle, e.handle))
 	})
 	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
-}
-
-// awaitEvent polls, as CUDA's own waits cannot be cancelled. It spins at first, because most
-// waits are shorter than the shortest sleep.
-func awaitEvent(ctx context.Context, api *cuapi.Driver, event uintptr) error {
-	const spin, pause = time.Millisecond, 200 * time.Microsecond
-	for start := time.Now(); ; {
-		if done, err := checkReady(api.CuEventQuery(event)); done || err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if time.Since(start) < spin {
-			runtime.Gosched()
-		} else {
-			time.Sleep(pause)
-		}
-	}
 }

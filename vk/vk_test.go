@@ -21,13 +21,19 @@ func open(t *testing.T, logger *slog.Logger) (*vk.Instance, *vk.Device) {
 	instance := Must(vk.NewInstance(vk.InstanceDesc{Validate: true}))(t)
 	t.Cleanup(func() { OK(t, instance.Close()) })
 	OK(t, instance.LogValidation(logger))
-	for _, physical := range Must(instance.PhysicalDevices())(t) {
+	return instance, Must(instance.NewDevice(sharingDevice(t, instance), vk.DeviceDesc{}))(t)
+}
+
+// sharingDevice returns the first GPU that can share with CUDA.
+func sharingDevice(tb testing.TB, instance *vk.Instance) vk.PhysicalDevice {
+	tb.Helper()
+	for _, physical := range Must(instance.PhysicalDevices())(tb) {
 		if physical.CheckSharing() == nil {
-			return instance, Must(instance.NewDevice(physical, vk.DeviceDesc{}))(t)
+			return physical
 		}
 	}
-	t.Fatal("no Vulkan device can share")
-	return nil, nil
+	tb.Fatal("no Vulkan device can share")
+	return vk.PhysicalDevice{}
 }
 
 func TestCopiesWaitForATimeline(t *testing.T) {

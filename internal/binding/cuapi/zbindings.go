@@ -23,6 +23,12 @@ const (
 	CUDA_ERROR_SYSTEM_DRIVER_MISMATCH                         = 803
 	CUDA_ERROR_UNKNOWN                                        = 999
 	CUDA_ERROR_ECC_UNCORRECTABLE                              = 214
+	CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE                 = 804
+	CUDA_ERROR_SYSTEM_NOT_READY                               = 802
+	CUDA_ERROR_INVALID_DEVICE                                 = 101
+	CUDA_ERROR_OPERATING_SYSTEM                               = 304
+	CUDA_ERROR_DEVICE_UNAVAILABLE                             = 46
+	CUDA_ERROR_MPS_CONNECTION_FAILED                          = 805
 	CUDA_ERROR_ILLEGAL_ADDRESS                                = 700
 	CUDA_ERROR_LAUNCH_TIMEOUT                                 = 702
 	CUDA_ERROR_ASSERT                                         = 710
@@ -37,6 +43,7 @@ const (
 	CUDA_ERROR_MPS_CLIENT_TERMINATED                          = 810
 	CUDA_ERROR_EXTERNAL_DEVICE                                = 911
 	CU_STREAM_CAPTURE_MODE_RELAXED                            = 2
+	CU_EVENT_DISABLE_TIMING                                   = 2
 	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR              = 75
 	CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR              = 76
 	CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN     = 97
@@ -66,6 +73,7 @@ const (
 	CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED   = 102
 	CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED         = 107
 	CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED = 121
+	CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED  = 114
 	CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK                   = 0
 	CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES                       = 1
 	CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES           = 8

@@ -41,6 +41,7 @@ const (
 	VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT                           = 2
 	VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT                     = 1
 	VK_SEMAPHORE_TYPE_TIMELINE                                          = 1
+	VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT                        = 1
 	VK_BUFFER_USAGE_TRANSFER_SRC_BIT                                    = 1
 	VK_BUFFER_USAGE_TRANSFER_DST_BIT                                    = 2
 	VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT                            = 4
@@ -226,6 +227,8 @@ const (
 	VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO                      = 1000077000
 	VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO                        = 1000207002
 	VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR                         = 1000079001
+	VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO           = 1000076000
+	VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES                     = 1000076001
 	VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO                    = 1000207003
 	VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO                               = 1000207004
 	VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO                             = 1000207005
@@ -711,21 +714,23 @@ type Instance struct {
 	vkGetPhysicalDeviceQueueFamilyProperties,
 	vkGetPhysicalDeviceFeatures2,
 	vkGetPhysicalDeviceMemoryProperties,
-	vkGetPhysicalDeviceImageFormatProperties2 uintptr
+	vkGetPhysicalDeviceImageFormatProperties2,
+	vkGetPhysicalDeviceExternalSemaphoreProperties uintptr
 }
 
 func LoadInstance(resolve ffi.Resolver) *Instance {
 	return &Instance{
-		vkDestroyInstance:                         resolve("vkDestroyInstance"),
-		vkEnumeratePhysicalDevices:                resolve("vkEnumeratePhysicalDevices"),
-		vkEnumerateDeviceExtensionProperties:      resolve("vkEnumerateDeviceExtensionProperties"),
-		vkCreateDevice:                            resolve("vkCreateDevice"),
-		vkGetPhysicalDeviceProperties:             resolve("vkGetPhysicalDeviceProperties"),
-		vkGetPhysicalDeviceProperties2:            resolve("vkGetPhysicalDeviceProperties2"),
-		vkGetPhysicalDeviceQueueFamilyProperties:  resolve("vkGetPhysicalDeviceQueueFamilyProperties"),
-		vkGetPhysicalDeviceFeatures2:              resolve("vkGetPhysicalDeviceFeatures2"),
-		vkGetPhysicalDeviceMemoryProperties:       resolve("vkGetPhysicalDeviceMemoryProperties"),
-		vkGetPhysicalDeviceImageFormatProperties2: resolve("vkGetPhysicalDeviceImageFormatProperties2"),
+		vkDestroyInstance:                              resolve("vkDestroyInstance"),
+		vkEnumeratePhysicalDevices:                     resolve("vkEnumeratePhysicalDevices"),
+		vkEnumerateDeviceExtensionProperties:           resolve("vkEnumerateDeviceExtensionProperties"),
+		vkCreateDevice:                                 resolve("vkCreateDevice"),
+		vkGetPhysicalDeviceProperties:                  resolve("vkGetPhysicalDeviceProperties"),
+		vkGetPhysicalDeviceProperties2:                 resolve("vkGetPhysicalDeviceProperties2"),
+		vkGetPhysicalDeviceQueueFamilyProperties:       resolve("vkGetPhysicalDeviceQueueFamilyProperties"),
+		vkGetPhysicalDeviceFeatures2:                   resolve("vkGetPhysicalDeviceFeatures2"),
+		vkGetPhysicalDeviceMemoryProperties:            resolve("vkGetPhysicalDeviceMemoryProperties"),
+		vkGetPhysicalDeviceImageFormatProperties2:      resolve("vkGetPhysicalDeviceImageFormatProperties2"),
+		vkGetPhysicalDeviceExternalSemaphoreProperties: resolve("vkGetPhysicalDeviceExternalSemaphoreProperties"),
 	}
 }
 
@@ -813,6 +818,13 @@ func (t *Instance) VkGetPhysicalDeviceImageFormatProperties2(physicalDevice uint
 		ffi.Trace("vkGetPhysicalDeviceImageFormatProperties2", ffi.Named(returned, ResultNames), "physicalDevice", physicalDevice, "pImageFormatInfo", pImageFormatInfo, "pImageFormatProperties", pImageFormatProperties)
 	}
 	return ffi.Status{Call: "vkGetPhysicalDeviceImageFormatProperties2", Code: returned}
+}
+
+func (t *Instance) VkGetPhysicalDeviceExternalSemaphoreProperties(physicalDevice uintptr, pExternalSemaphoreInfo *VkPhysicalDeviceExternalSemaphoreInfo, pExternalSemaphoreProperties *VkExternalSemaphoreProperties) {
+	ffi.Call(t.vkGetPhysicalDeviceExternalSemaphoreProperties, physicalDevice, uintptr(unsafe.Pointer(pExternalSemaphoreInfo)), uintptr(unsafe.Pointer(pExternalSemaphoreProperties)), 0, 0, 0, 0, 0, 0, 0, 0)
+	if ffi.Tracing {
+		ffi.Trace("vkGetPhysicalDeviceExternalSemaphoreProperties", nil, "physicalDevice", physicalDevice, "pExternalSemaphoreInfo", pExternalSemaphoreInfo, "pExternalSemaphoreProperties", pExternalSemaphoreProperties)
+	}
 }
 
 type DebugUtils struct {
@@ -2064,6 +2076,15 @@ type VkExternalMemoryProperties struct {
 	CompatibleHandleTypes         uint32
 }
 
+type VkExternalSemaphoreProperties struct {
+	_                             structs.HostLayout
+	SType                         uint32
+	PNext                         unsafe.Pointer
+	ExportFromImportedHandleTypes uint32
+	CompatibleHandleTypes         uint32
+	ExternalSemaphoreFeatures     uint32
+}
+
 type VkFramebufferCreateInfo struct {
 	_               structs.HostLayout
 	SType           uint32
@@ -2350,6 +2371,13 @@ type VkPhysicalDeviceDriverProperties struct {
 }
 
 type VkPhysicalDeviceExternalImageFormatInfo struct {
+	_          structs.HostLayout
+	SType      uint32
+	PNext      unsafe.Pointer
+	HandleType uint32
+}
+
+type VkPhysicalDeviceExternalSemaphoreInfo struct {
 	_          structs.HostLayout
 	SType      uint32
 	PNext      unsafe.Pointer
