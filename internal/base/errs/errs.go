@@ -42,6 +42,7 @@ func Aligned(field string, value, alignment int) error {
 	return nil
 }
 
+// A kinded error reads as its cause, and matches both its cause and its kind.
 type kinded struct{ kind, cause error }
 
 func (e *kinded) Error() string   { return e.cause.Error() }

@@ -1,4 +1,4 @@
-// Package fd moves file descriptors between Go and the drivers.
+// Package fd moves file descriptors between Go, the drivers and other processes, and notices when they run out.
 package fd
 
 import (
@@ -25,7 +25,8 @@ func Lend(file *os.File, use func(fd int) error) error {
 		return fmt.Errorf("file to import: %w", err)
 	}
 	var result error
-	if err := conn.Control(func(fd uintptr) { result = use(int(fd)) }); err != nil {
+	err = conn.Control(func(fd uintptr) { result = use(int(fd)) })
+	if err != nil {
 		return errors.Join(os.ErrClosed, err)
 	}
 	return result

@@ -8,7 +8,7 @@ import (
 // A Receiver reads from a socket and collects the files that come with the bytes.
 type Receiver struct {
 	Conn *net.UnixConn
-	// Limit is the most files that it takes.
+	// Limit is the most files that the receiver accepts.
 	Limit int
 	Files []*os.File
 }
@@ -16,7 +16,7 @@ type Receiver struct {
 // CloseFiles closes what has been collected.
 func (r *Receiver) CloseFiles() {
 	for _, file := range r.Files {
-		_ = file.Close() // nothing was written to it
+		_ = file.Close() // Nothing was written to the file.
 	}
 	r.Files = nil
 }

@@ -34,14 +34,15 @@ func (r *Receiver) Read(p []byte) (int, error) {
 	}
 	messages, err := unix.ParseSocketControlMessage(control[:controlSize])
 	for _, message := range messages {
-		descriptors, _ := unix.ParseUnixRights(&message) // other kinds carry no files
+		descriptors, _ := unix.ParseUnixRights(&message) // Other kinds of message carry no files.
 		for _, descriptor := range descriptors {
 			r.Files = append(r.Files, Own(descriptor, "received memory"))
 		}
 	}
 	switch {
 	case flags&unix.MSG_CTRUNC != 0 || len(r.Files) > r.Limit:
-		return 0, errs.Invalid("more file descriptors came than the limit of %d, or than this process may open", r.Limit)
+		const tooMany = "more file descriptors came than the limit of %d, or than this process may open"
+		return 0, Explain(errs.Invalid(tooMany, r.Limit))
 	case err == nil && n == 0 && len(p) > 0:
 		return 0, io.EOF
 	}
