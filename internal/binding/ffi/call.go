@@ -12,7 +12,7 @@ import (
 // MaxArgs is the number of arguments that Call passes on.
 const MaxArgs = 11
 
-// purego.SyscallN would allocate its variadic slice on every call.
+// argPool holds argument lists, because purego.SyscallN would allocate its variadic slice on every call.
 var argPool = sync.Pool{New: func() any { return new([MaxArgs]uintptr) }}
 
 // Call calls the C function fn, which ignores the arguments that it does not declare.

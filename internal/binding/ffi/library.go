@@ -1,7 +1,6 @@
 package ffi
 
 import (
-	"cmp"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -18,6 +17,8 @@ type Library struct {
 	Files map[string]string
 	// Find, in place of Files, lists the files to try on Linux.
 	Find func() []string
+	// Prepare, if it is not nil, is called once, with the file that was loaded and its symbols.
+	Prepare func(file string, resolve Resolver)
 
 	mu         sync.Mutex
 	loaded     Resolver
@@ -34,23 +35,37 @@ func (l *Library) Load() (Resolver, error) {
 	if l.loaded != nil {
 		return l.loaded, nil
 	}
-	var files []string
-	if file, ok := l.Files[runtime.GOOS]; ok {
-		files = []string{file}
-	} else if l.Find != nil && runtime.GOOS == "linux" {
-		files = l.Find()
-	}
+	files := l.candidates()
 	if files == nil || unsafe.Sizeof(uintptr(0)) != 8 {
 		return nil, errs.New(errs.ErrNotSupported, "not supported on this platform; it works on 64-bit Linux")
 	}
-	var first, err error
+	var firstErr error
 	for _, file := range files {
-		if l.loaded, err = Open(file); err == nil {
-			return l.loaded, nil
+		resolve, err := Open(file)
+		if err != nil {
+			if firstErr == nil {
+				firstErr = err
+			}
+			continue
 		}
-		first = cmp.Or(first, err)
+		if l.Prepare != nil {
+			l.Prepare(file, resolve)
+		}
+		l.loaded = resolve
+		return resolve, nil
 	}
-	return nil, first
+	return nil, firstErr
+}
+
+// candidates lists the files to try on this operating system, in order.
+func (l *Library) candidates() []string {
+	if file, ok := l.Files[runtime.GOOS]; ok {
+		return []string{file}
+	}
+	if l.Find != nil && runtime.GOOS == "linux" {
+		return l.Find()
+	}
+	return nil
 }
 
 // Substitute makes Load call load instead, until restore is called. It is for tests.

@@ -3,16 +3,22 @@
 package ffi
 
 import (
+	"runtime"
+
 	"github.com/ebitengine/purego"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 )
 
 // Open loads a shared library for the life of the process.
 func Open(file string) (Resolver, error) {
+	// The reason for a failure comes from a second call, dlerror, which knows only of its own thread's failures.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
-		return nil, errs.New(errs.ErrNoDriver, "%w", err)
+		return nil, fd.Explain(errs.New(errs.ErrNoDriver, "%w", err))
 	}
 	return func(symbol string) uintptr {
 		address, _ := purego.Dlsym(handle, symbol)

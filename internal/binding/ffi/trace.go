@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Tracing says that the bindings call Trace. Otherwise a call costs one more branch.
+// Tracing says whether the bindings call Trace. When it is false, a call costs only one more branch.
 var Tracing = os.Getenv("VKCUDA_TRACE") == "1"
 
 // Trace logs a call that has returned, so a pointer shows what the driver wrote there. Its arguments
@@ -20,18 +20,30 @@ func Trace(call string, result any, arguments ...any) {
 			line.WriteString(", ")
 		}
 		name := arguments[i].(string)
-		if text, ok := arguments[i+1].(*byte); ok && text != nil && strings.HasSuffix(strings.ToLower(name), "name") {
-			fmt.Fprintf(&line, "%s=%q", name, GoString(text))
-		} else if value := reflect.ValueOf(arguments[i+1]); value.Kind() == reflect.Pointer && !value.IsNil() && !ok {
-			line.WriteString(name + "=&" + show(value.Elem()))
-		} else {
-			line.WriteString(name + "=" + show(value))
-		}
+		line.WriteString(name + "=" + showArgument(name, arguments[i+1]))
 	}
-	if line.WriteString(")"); result != nil {
+	line.WriteString(")")
+	if result != nil {
 		line.WriteString(" = " + show(reflect.ValueOf(result)))
 	}
 	_, _ = os.Stderr.WriteString(line.String() + "\n")
+}
+
+// showArgument follows an argument that is a pointer. A pointer to bytes is followed only if the parameter is
+// some kind of name, since other bytes need not end in a NUL.
+func showArgument(name string, argument any) string {
+	value := reflect.ValueOf(argument)
+	if value.Kind() != reflect.Pointer || value.IsNil() {
+		return show(value)
+	}
+	text, isBytes := argument.(*byte)
+	switch {
+	case !isBytes:
+		return "&" + show(value.Elem())
+	case strings.HasSuffix(strings.ToLower(name), "name"):
+		return fmt.Sprintf("%q", GoString(text))
+	}
+	return show(value)
 }
 
 // Named returns a result code's name, or else the code.
@@ -42,7 +54,7 @@ func Named(code int32, names map[int32]string) any {
 	return code
 }
 
-// show leaves out what is zero, and follows no pointer: one inside a struct may be to nothing.
+// show formats a value without its zero fields. It follows no pointer, since one inside a struct may be invalid.
 func show(value reflect.Value) string {
 	const mostElements = 16
 	var parts []string

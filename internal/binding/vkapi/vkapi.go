@@ -17,7 +17,8 @@ var Library = ffi.Library{Files: map[string]string{
 func GetInstanceProcAddr() (uintptr, error) {
 	resolve, err := Library.Load()
 	if err != nil {
-		return 0, errs.New(errs.ErrNoDriver, "vk: cannot load the Vulkan loader (libvulkan1 on Debian and Ubuntu): %w", err)
+		return 0, errs.New(errs.ErrNoDriver,
+			"vk: cannot load the Vulkan loader (libvulkan1 on Debian and Ubuntu): %w", err)
 	}
 	address := resolve("vkGetInstanceProcAddr")
 	if address == 0 {

@@ -157,7 +157,8 @@ func (e *emitter) function(table, name string) {
 			shown = "ffi.Named(returned, ResultNames)"
 		}
 		e.printf("ffi.Status {\nif t.%[1]s == 0 {\nreturn ffi.Status{Call: %[1]q, Code: ffi.Missing}\n}\n", name)
-		e.printf("returned := int32(%s)\n%sreturn ffi.Status{Call: %q, Code: returned}\n}\n\n", call, trace(shown), name)
+		e.printf("returned := int32(%s)\n%s", call, trace(shown))
+		e.printf("return ffi.Status{Call: %q, Code: returned}\n}\n\n", name)
 	default:
 		e.printf("uintptr {\nreturned := %s\n%sreturn returned\n}\n\n", call, trace("returned"))
 	}
