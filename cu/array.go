@@ -13,7 +13,8 @@ type Array struct {
 	object
 	handle uintptr
 	desc   ArrayDesc
-	level  bool
+	// isLevel says that a MipmappedArray owns the array.
+	isLevel bool
 }
 
 // NewArray allocates an array. Its contents are undefined.
@@ -34,7 +35,7 @@ func newArray(parent object, desc ArrayDesc, flags uint32) (*Array, error) {
 
 // Close frees the array. For a level of a [MipmappedArray] it does nothing.
 func (a *Array) Close() error {
-	if a.level {
+	if a.isLevel {
 		return nil
 	}
 	return a.object.Close()
@@ -58,13 +59,17 @@ func (c *Context) NewMipmappedArray(desc ArrayDesc, levels int) (*MipmappedArray
 	return createMipmappedArray(c.object, desc, levels, 0)
 }
 
+// createMipmappedArray is newMipmappedArray for an array that is not mapped from imported memory.
 func createMipmappedArray(parent object, desc ArrayDesc, levels int, flags uint32) (*MipmappedArray, error) {
 	return newMipmappedArray(parent, desc, levels, func(api *cuapi.Driver, handle *uintptr) error {
 		return check(api.CuMipmappedArrayCreate(handle, desc.raw(flags), uint32(levels)))
 	})
 }
 
-func newMipmappedArray(parent object, desc ArrayDesc, levels int, create func(*cuapi.Driver, *uintptr) error) (*MipmappedArray, error) {
+// newMipmappedArray checks the description, makes the handle with create, and wraps each of its levels.
+func newMipmappedArray(
+	parent object, desc ArrayDesc, levels int, create constructor[uintptr],
+) (*MipmappedArray, error) {
 	if err := parent.ctx.device.checkMipmappedArray(desc, levels); err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func newMipmappedArray(parent object, desc ArrayDesc, levels int, create func(*c
 	}
 	m := &MipmappedArray{object: obj, handle: handle}
 	for level := range uint32(levels) {
-		array := &Array{desc: desc.Level(int(level)), level: true}
+		array := &Array{desc: desc.Level(int(level)), isLevel: true}
 		array.object, array.handle, err = newChild(obj, "array", func(api *cuapi.Driver, array *uintptr) error {
 			return check(api.CuMipmappedArrayGetLevel(array, handle, level))
 		}, nil)

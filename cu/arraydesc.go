@@ -30,11 +30,15 @@ const cubeFaces = 6
 
 // Level returns the description of a mip level.
 func (d ArrayDesc) Level(level int) ArrayDesc {
-	for _, size := range []*int{&d.Width, &d.Height, &d.Depth} {
-		if *size > 0 {
-			*size = max(*size>>max(level, 0), 1)
+	shrink := func(size int) int {
+		if size <= 0 { // The array does not have this dimension.
+			return size
 		}
+		return max(size>>max(level, 0), 1)
 	}
+	d.Width = shrink(d.Width)
+	d.Height = shrink(d.Height)
+	d.Depth = shrink(d.Depth)
 	return d
 }
 
@@ -73,18 +77,22 @@ func (d Device) checkMipmappedArray(desc ArrayDesc, levels int) error {
 	return cmp.Or(desc.check(d.limits, true), errs.Range("cu: levels", levels, 1, desc.maxLevels()))
 }
 
+// check returns the reason why a device with these limits cannot have such an array, or nil.
 func (d ArrayDesc) check(l *limits, mipmapped bool) error {
 	switch {
 	case d.Depth != 0 && (d.Height == 0 || d.Layers != 0 || d.Cube):
-		return errs.Invalid("cu: ArrayDesc.Depth is %d, but a 3D array has a Height, and neither Layers nor Cube", d.Depth)
+		return errs.Invalid("cu: ArrayDesc.Depth is %d, but a 3D array has a Height, and neither Layers nor Cube",
+			d.Depth)
 	case d.Cube && (d.Width != d.Height || d.Layers%cubeFaces != 0):
-		return errs.Invalid("cu: ArrayDesc.Cube needs square faces and Layers in sixes, not %dx%d and %d", d.Width, d.Height, d.Layers)
+		return errs.Invalid("cu: ArrayDesc.Cube needs square faces and Layers in sixes, not %dx%d and %d",
+			d.Width, d.Height, d.Layers)
 	case d.Format.Compressed() && d.Height == 0:
 		return errs.Invalid("cu: ArrayDesc.Format is %v, which a 1D array cannot have", d.Format)
 	}
 	limit := l.forArray(d, mipmapped)
 	return cmp.Or(
 		d.element().check("ArrayDesc"),
+		d.Format.checkDriver("ArrayDesc", l.driverVersion),
 		errs.Range("cu: ArrayDesc.Width", d.Width, 1, limit.width),
 		errs.Range("cu: ArrayDesc.Height", d.Height, 0, limit.height),
 		errs.Range("cu: ArrayDesc.Depth", d.Depth, 0, limit.depth),
@@ -92,15 +100,18 @@ func (d ArrayDesc) check(l *limits, mipmapped bool) error {
 	)
 }
 
+// raw translates the description, and adds the given flags to those that it implies.
 func (d ArrayDesc) raw(flags uint32) *cuapi.CUDA_ARRAY3D_DESCRIPTOR {
+	flags |= flag(d.Layers > 0, cuapi.CUDA_ARRAY3D_LAYERED)
+	flags |= flag(d.Cube, cuapi.CUDA_ARRAY3D_CUBEMAP)
+	flags |= flag(d.Surface, cuapi.CUDA_ARRAY3D_SURFACE_LDST)
 	return &cuapi.CUDA_ARRAY3D_DESCRIPTOR{
 		Width: uint64(d.Width), Height: uint64(d.Height), Depth: uint64(d.rawDepth()),
-		Format: uint32(d.Format), NumChannels: d.element().rawChannels(),
-		Flags: flags | flag(d.Layers > 0, cuapi.CUDA_ARRAY3D_LAYERED) | flag(d.Cube, cuapi.CUDA_ARRAY3D_CUBEMAP) |
-			flag(d.Surface, cuapi.CUDA_ARRAY3D_SURFACE_LDST),
+		Format: uint32(d.Format), NumChannels: d.element().rawChannels(), Flags: flags,
 	}
 }
 
+// flag returns bit if set is true, and otherwise 0.
 func flag(set bool, bit uint32) uint32 {
 	if set {
 		return bit

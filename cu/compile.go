@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/nvrtcapi"
 )
@@ -32,15 +33,15 @@ const MaxSourceBytes = 16 << 20
 type Compiled struct {
 	// PTX needs a driver whose CUDA is at least as new as the compiler's.
 	PTX []byte
-	// Warnings are as an error's messages.
+	// Warnings holds the compiler's messages, each of which starts "FILE:LINE: ".
 	Warnings string
 	// Version is the compiler's: 12040 for 12.4.
 	Version int
 }
 
-// Compile turns CUDA C into PTX with NVRTC, which needs no GPU. It is looked for on the library path,
-// in the usual places of the CUDA toolkit and of conda, or at $VKCUDA_NVRTC alone. Without it the error
-// matches [ErrNotSupported].
+// Compile turns CUDA C into PTX with NVRTC, which needs no GPU. If $VKCUDA_NVRTC is set, it is NVRTC's
+// path. Otherwise NVRTC is looked for under $CUDA_HOME and $CUDA_PATH, on $LD_LIBRARY_PATH, under
+// $CONDA_PREFIX, and then in the system's usual places. Without it the error matches [ErrNotSupported].
 //
 // A mistake in the source matches [ErrInvalid], and each of its messages starts "FILE:LINE: ".
 func Compile(src Source) (Compiled, error) {
@@ -53,62 +54,102 @@ func Compile(src Source) (Compiled, error) {
 	}
 	resolve, err := nvrtcapi.Library.Load()
 	if err != nil {
-		return Compiled{}, errs.New(ErrNotSupported, "cu: cannot load NVRTC: %s; it is in the CUDA toolkit and conda-forge's cuda-nvrtc, and VKCUDA_NVRTC, if set, must be its path", err.Error())
+		// The loader's error is not wrapped, since it matches ErrNoDriver and NVRTC is no part of the driver.
+		return Compiled{}, errs.New(ErrNotSupported, "cu: cannot load NVRTC: %s; it is in the CUDA toolkit and "+
+			"conda-forge's cuda-nvrtc, and VKCUDA_NVRTC, if set, must be its path", err.Error())
 	}
 	api := nvrtcapi.LoadCompiler(resolve)
 	options, err := withDefaults(api, name, src.Options)
 	if err != nil {
 		return Compiled{}, err
 	}
-	var (
-		program      uintptr
-		major, minor int32
-	)
-	// A lone CR would make the first comment swallow the rest.
-	code := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(src.Code), "\ufeff"))
-	if err := cmp.Or(checkNVRTC(api.NvrtcVersion(&major, &minor)), checkNVRTC(api.NvrtcCreateProgram(&program, ffi.CString(code), ffi.CString(name), 0, nil, nil))); err != nil {
+	var major, minor int32
+	if err := checkNVRTC(api.NvrtcVersion(&major, &minor)); err != nil {
+		return Compiled{}, err
+	}
+	var program uintptr
+	created := api.NvrtcCreateProgram(&program, ffi.CString(normalise(src.Code)), ffi.CString(name), 0, nil, nil)
+	if err := checkNVRTC(created); err != nil {
 		return Compiled{}, err
 	}
 	defer api.NvrtcDestroyProgram(&program)
+
 	status := api.NvrtcCompileProgram(program, int32(len(options)), ffi.CStrings(options))
-	log, err := readText(program, api.NvrtcGetProgramLogSize, api.NvrtcGetProgramLog)
-	messages := placeInMessage.ReplaceAllString(strings.TrimSpace(string(log)), "$1:$2: ")
-	if strings.Contains(messages, "cannot open source file") {
-		messages += "\nNVRTC has none of the C library's headers, and needs none of CUDA's runtime; give any other's folder with -I"
-	}
-	switch err := cmp.Or(checkNVRTC(status), err); {
+	messages, logErr := readMessages(api, program)
+	switch {
 	case status.Code == nvrtcapi.NVRTC_ERROR_COMPILATION:
 		return Compiled{}, errs.Invalid("cu: %s does not compile:\n%s", name, messages)
 	case status.Code == nvrtcapi.NVRTC_ERROR_INVALID_OPTION:
 		return Compiled{}, errs.Invalid("cu: NVRTC refuses one of the options %q: %s", src.Options, messages)
-	case err != nil:
-		return Compiled{}, fmt.Errorf("%w\n%s", err, messages)
+	case status.Code != nvrtcapi.NVRTC_SUCCESS:
+		return Compiled{}, fmt.Errorf("%w\n%s", checkNVRTC(status), messages)
+	case logErr != nil:
+		return Compiled{}, logErr
 	}
 	ptx, err := readText(program, api.NvrtcGetPTXSize, api.NvrtcGetPTX)
-	return Compiled{ptx, messages, int(1000*major + 10*minor)}, err
+	if err != nil {
+		return Compiled{}, err
+	}
+	return Compiled{PTX: ptx, Warnings: messages, Version: int(1000*major + 10*minor)}, nil
+}
+
+// normalise drops a byte order mark and ends every line with LF. A lone CR would make the first comment swallow
+// the rest of the source.
+func normalise(code []byte) string {
+	text := strings.TrimPrefix(string(code), "\ufeff")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// readMessages returns the compiler's log in the form that editors know, with advice on a missing header.
+func readMessages(api *nvrtcapi.Compiler, program uintptr) (string, error) {
+	log, err := readText(program, api.NvrtcGetProgramLogSize, api.NvrtcGetProgramLog)
+	if err != nil {
+		return "", err
+	}
+	messages := placeInMessage.ReplaceAllString(strings.TrimSpace(string(log)), "$1:$2: ")
+	if !strings.Contains(messages, "cannot open source file") {
+		return messages, nil
+	}
+	if shortage, short := fd.Shortage(); short {
+		messages += "\n" + shortage.Error()
+	}
+	return messages + "\nNVRTC has none of the C library's headers, and needs none of CUDA's runtime; " +
+		"give any other's folder with -I", nil
 }
 
 // placeInMessage matches NVRTC's "FILE(LINE): ", which editors do not know.
 var placeInMessage = regexp.MustCompile(`(?m)^(\S.*?)\((\d+)\): `)
 
+// withDefaults adds the source's folder to the include path, and picks the oldest architecture unless the options
+// name one.
 func withDefaults(api *nvrtcapi.Compiler, name string, options []string) ([]string, error) {
 	options = append(slices.Clone(options), "--include-path="+filepath.Dir(name))
-	if slices.ContainsFunc(options, func(o string) bool {
-		return strings.HasPrefix(o, "-arch") || strings.HasPrefix(o, "--gpu-architecture")
-	}) {
+	if slices.ContainsFunc(options, namesArchitecture) {
 		return options, nil
 	}
 	var count int32
-	if err := checkNVRTC(api.NvrtcGetNumSupportedArchs(&count)); err != nil || count < 1 {
-		return options, err
+	if err := checkNVRTC(api.NvrtcGetNumSupportedArchs(&count)); err != nil {
+		return nil, err
+	}
+	if count < 1 {
+		return options, nil
 	}
 	known := make([]int32, count)
-	err := checkNVRTC(api.NvrtcGetSupportedArchs(&known[0]))
-	const oldestCurrent = 50 // NVRTC 11 warns of older ones
-	return append(options, fmt.Sprint("--gpu-architecture=compute_", max(slices.Min(known), oldestCurrent))), err
+	if err := checkNVRTC(api.NvrtcGetSupportedArchs(&known[0])); err != nil {
+		return nil, err
+	}
+	const oldestCurrent = 50 // NVRTC 11 warns of older architectures.
+	return append(options, fmt.Sprint("--gpu-architecture=compute_", max(slices.Min(known), oldestCurrent))), nil
 }
 
-func readText(program uintptr, measure func(uintptr, *uint64) ffi.Status, read func(uintptr, *byte) ffi.Status) ([]byte, error) {
+func namesArchitecture(option string) bool {
+	return strings.HasPrefix(option, "-arch") || strings.HasPrefix(option, "--gpu-architecture")
+}
+
+// readText fetches one of a program's texts with a pair of calls, of which the first tells the size.
+func readText(
+	program uintptr, measure func(uintptr, *uint64) ffi.Status, read func(uintptr, *byte) ffi.Status,
+) ([]byte, error) {
 	var size uint64
 	if err := checkNVRTC(measure(program, &size)); err != nil {
 		return nil, err
@@ -125,5 +166,5 @@ func checkNVRTC(status ffi.Status) error {
 	case ffi.Missing:
 		return errs.New(ErrNotSupported, "cu: this NVRTC has no %s; version 11.2 does", status.Call)
 	}
-	return fmt.Errorf("cu: %s: %v", status.Call, ffi.Named(status.Code, nvrtcapi.ResultNames))
+	return fd.Explain(fmt.Errorf("cu: %s: %v", status.Call, ffi.Named(status.Code, nvrtcapi.ResultNames)))
 }

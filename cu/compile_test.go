@@ -1,6 +1,8 @@
 package cu_test
 
 import (
+	"debug/elf"
+	"encoding/binary"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,15 +14,22 @@ import (
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
-const fillSource = "#include \"value.cuh\"\nextern \"C\" __global__ void fill(char *out) {\n  int unused;\n  *out = VALUE + MORE;\n}\n"
+const fillSource = `#include "value.cuh"
+extern "C" __global__ void fill(char *out) {
+  int unused;
+  *out = VALUE + MORE;
+}
+`
 
 func TestNVRTCCompiles(t *testing.T) {
 	NeedNVRTC(t)
 	folder := filepath.Join(t.TempDir(), "my kernels (2)")
-	OK(t, os.Mkdir(folder, 0o777), os.WriteFile(filepath.Join(folder, "value.cuh"), []byte("#define VALUE 40\n"), 0o666))
+	OK(t, os.Mkdir(folder, 0o777))
+	OK(t, os.WriteFile(filepath.Join(folder, "value.cuh"), []byte("#define VALUE 40\n"), 0o666))
 	src := cu.Source{Name: filepath.Join(folder, "fill.cu"), Code: []byte(fillSource), Options: []string{"-DMORE=2"}}
 	plain := Must(cu.Compile(src))(t)
-	if !strings.Contains(string(plain.PTX), ", 42;") || !strings.Contains(plain.Warnings, src.Name+":3: warning") || plain.Version < 11020 {
+	warned := strings.Contains(plain.Warnings, src.Name+":3: warning")
+	if !strings.Contains(string(plain.PTX), ", 42;") || !warned || plain.Version < 11020 {
 		t.Errorf("got %s, %q, %d", plain.PTX, plain.Warnings, plain.Version)
 	}
 	for _, ending := range []string{"\r\n", "\r"} {
@@ -39,8 +48,45 @@ func TestNVRTCCompiles(t *testing.T) {
 	Fails(t, Err(cu.Compile(src)), cu.ErrInvalid, "--quickly")
 }
 
+// copyWithoutRunPath copies a shared library, and takes from the copy the folders in which it looks for others.
+func copyWithoutRunPath(t *testing.T, dst, src string) {
+	library := Must(elf.Open(src))(t)
+	defer library.Close()
+	content := Must(os.ReadFile(src))(t)
+	dynamic := library.SectionByType(elf.SHT_DYNAMIC)
+	const entryBytes = 16
+	for at := dynamic.Offset; at < dynamic.Offset+dynamic.Size; at += entryBytes {
+		tag := elf.DynTag(binary.NativeEndian.Uint64(content[at:]))
+		if tag == elf.DT_RUNPATH || tag == elf.DT_RPATH {
+			binary.NativeEndian.PutUint64(content[at:], uint64(elf.DT_DEBUG)) // A library's DT_DEBUG is ignored.
+		}
+	}
+	OK(t, os.WriteFile(dst, content, 0o777))
+}
+
+// An NVRTC that was loaded by its path, and had no RPATH, could not find the libnvrtc-builtins beside it.
+func TestNVRTCFindsTheBuiltinsBesideIt(t *testing.T) {
+	original := os.Getenv("VKCUDA_NVRTC")
+	if !filepath.IsAbs(original) {
+		t.Skip("needs a path in VKCUDA_NVRTC")
+	}
+	const isCopy = "libnvrtc-without-rpath.so"
+	library := original
+	if filepath.Base(original) != isCopy {
+		library = filepath.Join(t.TempDir(), isCopy)
+		copyWithoutRunPath(t, library, original)
+		for _, builtins := range Must(filepath.Glob(filepath.Join(filepath.Dir(original), "libnvrtc-builtins.*")))(t) {
+			OK(t, os.Symlink(builtins, filepath.Join(filepath.Dir(library), filepath.Base(builtins))))
+		}
+	}
+	if InChild(t, "VKCUDA_NVRTC="+library, "LD_LIBRARY_PATH=") { // A process loads NVRTC only once.
+		Must(cu.Compile(cu.Source{Code: []byte(`extern "C" __global__ void nothing() {}`)}))(t)
+	}
+}
+
 func TestWhatCannotBeCompiled(t *testing.T) {
-	Fails(t, Err(cu.Compile(cu.Source{Name: "a.cu", Code: []byte("\xff\xfei\x00n\x00")})), cu.ErrInvalid, "a.cu", "UTF-8")
+	utf16 := cu.Source{Name: "a.cu", Code: []byte("\xff\xfei\x00n\x00")}
+	Fails(t, Err(cu.Compile(utf16)), cu.ErrInvalid, "a.cu", "UTF-8")
 	Fails(t, Err(cu.Compile(cu.Source{Code: make([]byte, 16<<20+1)})), cu.ErrInvalid, "16 MiB")
 	defer nvrtcapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libnvrtc-absent.so") })()
 	Fails(t, Err(cu.Compile(cu.Source{})), cu.ErrNotSupported, "VKCUDA_NVRTC")

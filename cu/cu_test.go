@@ -45,9 +45,12 @@ func TestDevicePtrArithmetic(t *testing.T) {
 func TestCopies(t *testing.T) {
 	Use(t)
 	c, s := open(t)
-	memory, pinned := Must(c.NewMemory(8))(t), Must(c.NewPinnedMemory(4))(t)
+	memory := Must(c.NewMemory(8))(t)
+	pinned := Must(c.NewPinnedMemory(4))(t)
 	copy(pinned.Bytes(), "pins")
-	OK(t, s.Fill(memory.Ptr(), '.', 8), s.Copy(memory.Ptr().Add(1), pinned.Ptr(), 4), s.Write(t.Context(), memory.Ptr().Add(6), []byte("go")))
+	OK(t, s.Fill(memory.Ptr(), '.', 8))
+	OK(t, s.Copy(memory.Ptr().Add(1), pinned.Ptr(), 4))
+	OK(t, s.Write(t.Context(), memory.Ptr().Add(6), []byte("go")))
 	if got := read(t, s, memory.Ptr(), 8); string(got) != ".pins.go" {
 		t.Errorf("read %q", got)
 	}
@@ -62,18 +65,26 @@ func TestArrays(t *testing.T) {
 	desc := cu.ArrayDesc{Width: 37, Height: 10, Format: cu.FormatUint8, Channels: 4, Surface: true}
 	array := Must(Must(c.NewMipmappedArray(desc, 3))(t).Level(1))(t)
 	const width, height, pitch = 18, 5, 512
-	OK(t, s.Launch(kernel(t, c, "pattern"), cu.Grid2D(width, height), Must(array.NewSurface())(t), int32(width), int32(height), uint32(7), uint32(0)))
-	rows, plain := Must(c.NewMemory(pitch*height))(t), Must(c.NewArray(array.Desc()))(t)
+	surface := Must(array.NewSurface())(t)
+	grid := cu.Grid2D(width, height)
+	OK(t, s.Launch(kernel(t, c, "pattern"), grid, surface, int32(width), int32(height), uint32(7), uint32(0)))
+	rows := Must(c.NewMemory(pitch * height))(t)
+	plain := Must(c.NewArray(array.Desc()))(t)
 	got := make([]byte, 4*width*height)
-	OK(t, s.CopyFromArray(rows.Ptr(), pitch, array), s.CopyToArray(plain, rows.Ptr(), pitch), s.ReadArray(t.Context(), got, plain))
-	if !IsPattern(got, width, height, 7) || !bytes.Equal(read(t, s, rows.Ptr().Add(pitch), 4*width), got[4*width:][:4*width]) {
+	OK(t, s.CopyFromArray(rows.Ptr(), pitch, array))
+	OK(t, s.CopyToArray(plain, rows.Ptr(), pitch))
+	OK(t, s.ReadArray(t.Context(), got, plain))
+	secondRow := read(t, s, rows.Ptr().Add(pitch), 4*width)
+	if !IsPattern(got, width, height, 7) || !bytes.Equal(secondRow, got[4*width:][:4*width]) {
 		t.Error("the pattern did not survive the copies")
 	}
 	Fails(t, s.WriteArray(t.Context(), plain, got[1:]), cu.ErrInvalid, "18x5")
 	Fails(t, s.CopyToArray(plain, rows.Ptr(), 71), cu.ErrInvalid, "pitch")
 	Fails(t, Err(c.NewMipmappedArray(desc, 7)), cu.ErrInvalid, "levels")
-	Fails(t, Err(plain.NewTexture(cu.TextureDesc{Integers: true, Filter: cu.FilterLinear}, cu.View{})), cu.ErrInvalid, "integers")
-	Fails(t, Err(plain.NewTexture(cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressWrap}, cu.View{})), cu.ErrInvalid, "TexelCoordinates")
+	filteredIntegers := cu.TextureDesc{Integers: true, Filter: cu.FilterLinear}
+	Fails(t, Err(plain.NewTexture(filteredIntegers, cu.View{})), cu.ErrInvalid, "integers")
+	wrappedTexels := cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressWrap}
+	Fails(t, Err(plain.NewTexture(wrappedTexels, cu.View{})), cu.ErrInvalid, "TexelCoordinates")
 	desc.Channels = 3
 	Fails(t, Err(c.NewArray(desc)), cu.ErrInvalid, "Channels")
 }
@@ -81,8 +92,10 @@ func TestArrays(t *testing.T) {
 func TestEventsOrderStreamsAndTimeThem(t *testing.T) {
 	Use(t)
 	c, first := open(t)
-	second, start, end := Must(c.NewStream())(t), Must(c.NewEvent())(t), Must(c.NewEvent())(t)
-	word, increment := Must(c.NewMemory(4))(t), kernel(t, c, "increment")
+	second := Must(c.NewStream())(t)
+	start, end := Must(c.NewEvent())(t), Must(c.NewEvent())(t)
+	word := Must(c.NewMemory(4))(t)
+	increment := kernel(t, c, "increment")
 	OK(t, first.Fill(word.Ptr(), 0, 4), first.Record(start),
 		first.Launch(increment, cu.Grid1D(1), word, int32(1), uint32(200_000)), first.Record(end),
 		second.WaitEvent(end), second.Launch(increment, cu.Grid1D(1), word, int32(1), uint32(0)))
@@ -103,7 +116,8 @@ func TestCloseWithWorkInFlight(t *testing.T) {
 	Use(t)
 	c, s := open(t)
 	array := Must(c.NewArray(cu.ArrayDesc{Width: 8, Height: 8, Format: cu.FormatUint8, Channels: 4, Surface: true}))(t)
-	surface, pattern := Must(array.NewSurface())(t), kernel(t, c, "pattern")
+	surface := Must(array.NewSurface())(t)
+	pattern := kernel(t, c, "pattern")
 	launch := func() error {
 		return s.Launch(pattern, cu.Grid2D(8, 8), surface, int32(8), int32(8), uint32(1), uint32(200_000))
 	}
@@ -128,7 +142,7 @@ func TestBorrowedHandlesOutliveTheirWrappers(t *testing.T) {
 	}
 }
 
-// Case L3.
+// Whichever driver call of a constructor fails, the error must name it, and no handle or descriptor may be left.
 func TestFailedConstructorsLeakNothing(t *testing.T) {
 	spy := Spy(t)
 	c, _ := open(t)
@@ -155,7 +169,8 @@ func TestNilObjectsAreRefused(t *testing.T) {
 	Use(t)
 	c, s := open(t)
 	for _, err := range []error{
-		s.Record(nil), s.WaitEvent(nil), Err(Must(c.NewEvent())(t).Since(nil)), s.WaitSemaphore(nil, 1), s.SignalSemaphore(nil, 1),
+		s.Record(nil), s.WaitEvent(nil), Err(Must(c.NewEvent())(t).Since(nil)),
+		s.WaitSemaphore(nil, 1), s.SignalSemaphore(nil, 1),
 		s.ReadArray(t.Context(), nil, nil), s.CopyToArray(nil, 0, 1),
 	} {
 		Fails(t, err, cu.ErrInvalid, "nil")

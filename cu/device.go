@@ -1,9 +1,6 @@
 package cu
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
@@ -26,23 +23,17 @@ type Device struct {
 	limits *limits
 }
 
-// Devices lists the GPUs that CUDA sees. The list is empty if the driver works and sees none.
+// Devices lists the GPUs that CUDA sees. The list is empty if the driver works and sees none. If the driver
+// does not load or does not start, the error matches [ErrNoDriver] and says what to do.
 func Devices() ([]Device, error) {
 	resolve, err := cuapi.Library.Load()
 	if err != nil {
 		return nil, errs.New(ErrNoDriver, "cu: cannot load the NVIDIA driver: %w", err)
 	}
 	api := cuapi.LoadDriver(resolve)
-	switch status := api.CuInit(0); status.Code {
-	case cuapi.CUDA_SUCCESS:
-	case cuapi.CUDA_ERROR_NO_DEVICE:
-		return nil, nil
-	case cuapi.CUDA_ERROR_STUB_LIBRARY:
-		return nil, fmt.Errorf("%w: the toolkit's stub libcuda was loaded; take its folder off the library path", check(status))
-	case cuapi.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
-		return nil, fmt.Errorf("%w: libcuda and the kernel module differ in version; reboot after a driver update", check(status))
-	default:
-		return nil, check(status)
+	status := api.CuInit(0)
+	if status.Code != cuapi.CUDA_SUCCESS {
+		return nil, explainInit(status)
 	}
 	var count int32
 	if err := check(api.CuDeviceGetCount(&count)); err != nil {
@@ -58,6 +49,7 @@ func Devices() ([]Device, error) {
 	return devices, nil
 }
 
+// describe fills in a device of which only the ordinal is known.
 func (d *Device) describe() error {
 	if err := check(d.api.CuDeviceGet(&d.handle, int32(d.Ordinal))); err != nil {
 		return err
@@ -67,21 +59,42 @@ func (d *Device) describe() error {
 		uuid    cuapi.CUuuid
 		version int32
 	)
-	err := errors.Join(
-		check(d.api.CuDeviceGetName(&name[0], int32(len(name)), d.handle)),
-		check(d.api.CuDeviceGetUuid(&uuid, d.handle)),
-		check(d.api.CuDriverGetVersion(&version)),
-		d.attribute(&d.ComputeMajor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-		d.attribute(&d.ComputeMinor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-		d.askLimits(),
-	)
-	d.Name, d.UUID, d.DriverVersion = ffi.Text(name[:]), uuid.Bytes, int(version)
-	return err
+	if err := check(d.api.CuDeviceGetName(&name[0], int32(len(name)), d.handle)); err != nil {
+		return err
+	}
+	if err := check(d.api.CuDeviceGetUuid(&uuid, d.handle)); err != nil {
+		return err
+	}
+	if err := check(d.api.CuDriverGetVersion(&version)); err != nil {
+		return err
+	}
+	d.Name = ffi.Text(name[:])
+	d.UUID = uuid.Bytes
+	d.DriverVersion = int(version)
+	if err := d.askAttribute(&d.ComputeMajor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR); err != nil {
+		return err
+	}
+	if err := d.askAttribute(&d.ComputeMinor, cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR); err != nil {
+		return err
+	}
+	return d.askLimits()
 }
 
-func (d *Device) attribute(field *int, attribute uint32) error {
+// askAttribute stores one of the device's attributes in field.
+func (d *Device) askAttribute(field *int, attribute uint32) error {
 	var value int32
 	err := check(d.api.CuDeviceGetAttribute(&value, attribute, d.handle))
 	*field = int(value)
 	return err
+}
+
+// checkTimelines returns the reason why CUDA cannot import timeline semaphores on the device, or nil.
+func (d Device) checkTimelines() error {
+	if d.api == nil {
+		return errUnlistedDevice
+	}
+	if d.limits.timelines == 0 {
+		return errs.New(ErrNotSupported, "cu: CUDA cannot share timeline semaphores on %s with this driver", d.Name)
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 )
@@ -61,6 +62,7 @@ var resultKinds = map[Result]error{
 	cuapi.CUDA_ERROR_LAUNCH_FAILED:          ErrKernelFault,
 }
 
+// check turns the outcome of a driver call into an error that names the call.
 func check(status ffi.Status) error {
 	switch status.Code {
 	case cuapi.CUDA_SUCCESS:
@@ -68,7 +70,7 @@ func check(status ffi.Status) error {
 	case ffi.Missing:
 		return errs.New(ErrNotSupported, "cu: this NVIDIA driver has no %s; a newer one does", status.Call)
 	default:
-		return fmt.Errorf("cu: %s: %w", status.Call, Result(status.Code))
+		return fd.Explain(fmt.Errorf("cu: %s: %w", status.Call, Result(status.Code)))
 	}
 }
 

@@ -2,7 +2,6 @@ package cu_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -20,13 +19,20 @@ func must[T any](value T, err error) T {
 func Example() {
 	gpu := must(must(cu.Devices())[0].Open())
 	defer gpu.Close()
-	compiled := must(cu.Compile(cu.Source{Code: []byte(`extern "C" __global__ void count(char *out) { out[threadIdx.x] = threadIdx.x; }`)}))
-	kernel, memory, stream := must(must(gpu.LoadModule(compiled.PTX)).Kernel("count")), must(gpu.NewMemory(8)), must(gpu.NewStream())
+	const source = `extern "C" __global__ void count(char *out) { out[threadIdx.x] = threadIdx.x; }`
+	compiled := must(cu.Compile(cu.Source{Code: []byte(source)}))
+	module := must(gpu.LoadModule(compiled.PTX))
+	kernel := must(module.Kernel("count"))
+	memory := must(gpu.NewMemory(8))
+	stream := must(gpu.NewStream())
+
+	grid := cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 8}}
+	if err := stream.Launch(kernel, grid, memory); err != nil {
+		fmt.Println(err)
+		return
+	}
 	counts := make([]byte, 8)
-	err := errors.Join(
-		stream.Launch(kernel, cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 8}}, memory),
-		stream.Read(context.Background(), counts, memory.Ptr()),
-	)
+	err := stream.Read(context.Background(), counts, memory.Ptr())
 	fmt.Printf("% x %v\n", counts, err)
 }
 

@@ -42,7 +42,10 @@ type ExternalMemory struct {
 // GPU lacks, the error matches [ErrNotSupported] and says where it works.
 func (c *Context) ImportMemory(desc ExternalMemoryDesc) (*ExternalMemory, error) {
 	desc.Type = cmp.Or(desc.Type, HandleOpaqueFD)
-	if err := cmp.Or(desc.checkHandle(runtime.GOOS, runtime.GOARCH), errs.Range("cu: ExternalMemoryDesc.Size", desc.Size, 1, math.MaxInt)); err != nil {
+	if err := desc.checkHandle(runtime.GOOS, runtime.GOARCH); err != nil {
+		return nil, err
+	}
+	if err := errs.Range("cu: ExternalMemoryDesc.Size", desc.Size, 1, math.MaxInt); err != nil {
 		return nil, err
 	}
 	obj, handle, err := newChild(c.object, "external memory", func(api *cuapi.Driver, handle *uintptr) error {
@@ -52,7 +55,8 @@ func (c *Context) ImportMemory(desc ExternalMemoryDesc) (*ExternalMemory, error)
 			return desc.Type.explain(check(api.CuImportExternalMemory(handle, desc.raw(fd, &pinner))))
 		}
 		if desc.File == nil {
-			return take(-1)
+			const noDescriptor = -1
+			return take(noDescriptor)
 		}
 		return importFile(desc.File, "memory", fd.Give, take)
 	}, (*cuapi.Driver).CuDestroyExternalMemory)
@@ -62,6 +66,8 @@ func (c *Context) ImportMemory(desc ExternalMemoryDesc) (*ExternalMemory, error)
 	return &ExternalMemory{obj, handle, desc.Size}, nil
 }
 
+// importFile hands a file's descriptor to take, and adds to an error what kind of object the file should have been.
+// pass is fd.Give if the driver takes the descriptor over, and fd.Lend if it does not.
 func importFile(file *os.File, kind string, pass func(*os.File, func(int) error) error, take func(fd int) error) error {
 	if file == nil {
 		return errs.Invalid("cu: the file to import is nil")
@@ -77,7 +83,10 @@ func (m *ExternalMemory) Handle() uintptr { return life.IfOpen(m.life, m.handle)
 
 // MapMemory maps the buffer of size bytes that Vulkan bound at offset.
 func (m *ExternalMemory) MapMemory(offset, size int) (*Memory, error) {
-	if err := cmp.Or(errs.Range("cu: offset", offset, 0, m.size-1), errs.Range("cu: size", size, 1, m.size-offset)); err != nil {
+	if err := errs.Range("cu: offset", offset, 0, m.size-1); err != nil {
+		return nil, err
+	}
+	if err := errs.Range("cu: size", size, 1, m.size-offset); err != nil {
 		return nil, err
 	}
 	return newMemory(m.object, size, func(api *cuapi.Driver, ptr *uint64) error {
@@ -96,7 +105,9 @@ func (m *ExternalMemory) MapMipmappedArray(offset int, desc ArrayDesc, levels in
 	}
 	return newMipmappedArray(m.object, desc, levels, func(api *cuapi.Driver, handle *uintptr) error {
 		raw := cuapi.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC{
-			Offset: uint64(offset), ArrayDesc: *desc.raw(flag(desc.ColorAttachment, cuapi.CUDA_ARRAY3D_COLOR_ATTACHMENT)), NumLevels: uint32(desc.vulkanLevels(levels)),
+			Offset:    uint64(offset),
+			ArrayDesc: *desc.raw(flag(desc.ColorAttachment, cuapi.CUDA_ARRAY3D_COLOR_ATTACHMENT)),
+			NumLevels: uint32(desc.vulkanLevels(levels)),
 		}
 		return check(api.CuExternalMemoryGetMappedMipmappedArray(handle, m.handle, &raw))
 	})

@@ -24,7 +24,8 @@ const (
 
 // The formats that fix their own channels, for which Channels may be left 0.
 const (
-	// FormatUnorm1010102 packs four channels into 32 bits, the first in the lowest.
+	// FormatUnorm1010102 packs four channels into 32 bits, the first in the lowest. It needs a driver with
+	// CUDA 12.7 or later.
 	FormatUnorm1010102 Format = cuapi.CU_AD_FORMAT_UNORM_INT_101010_2
 
 	FormatBC1        Format = cuapi.CU_AD_FORMAT_BC1_UNORM
@@ -47,9 +48,13 @@ const (
 type formatKind int
 
 const (
-	kindFloat    formatKind = iota
-	kindScalable            // integers, given as they are or scaled to floats
+	// kindFloat always gives floats.
+	kindFloat formatKind = iota
+	// kindScalable holds integers, which a texture gives as they are or scaled to floats.
+	kindScalable
+	// kindInteger holds integers that are too wide to be scaled.
 	kindInteger
+	// kindBlock and kindBlockSRGB are compressed, and give floats.
 	kindBlock
 	kindBlockSRGB
 )
@@ -101,7 +106,30 @@ func (f Format) String() string {
 const blockSide = 4
 
 // Compressed reports whether the format stores blocks of 4x4 texels.
-func (f Format) Compressed() bool { return formats[f].kind >= kindBlock }
+func (f Format) Compressed() bool {
+	kind := formats[f].kind
+	return kind == kindBlock || kind == kindBlockSRGB
+}
+
+// checkDriver refuses a format that is newer than the driver, which would only call it an invalid value. owner
+// names the struct whose Format field it is.
+func (f Format) checkDriver(owner string, driverVersion int) error {
+	var needed, release int
+	switch {
+	case f == FormatUnorm1010102:
+		needed, release = 12070, 565
+	case f.Compressed():
+		needed, release = 11050, 495
+	}
+	if driverVersion >= needed {
+		return nil
+	}
+	return errs.New(ErrNotSupported, "cu: %s.Format is %v, which needs CUDA %s (driver %d); this driver has CUDA %s",
+		owner, f, versionName(needed), release, versionName(driverVersion))
+}
+
+// versionName turns a CUDA version such as 12040 into "12.4".
+func versionName(version int) string { return fmt.Sprintf("%d.%d", version/1000, version%1000/10) }
 
 // An element is a texel, or a block of a compressed format.
 type element struct {
@@ -109,6 +137,7 @@ type element struct {
 	channels int
 }
 
+// check refuses an unknown format, and channels that it cannot have. owner names the struct that they came from.
 func (e element) check(owner string) error {
 	info, known := formats[e.format]
 	switch {

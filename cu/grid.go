@@ -10,6 +10,7 @@ import (
 // Dim is a size in up to three dimensions. Z counts as 1 if it is 0, as does Y if Z is 0 too.
 type Dim struct{ X, Y, Z int }
 
+// filled returns the size with its zeros replaced by what they mean.
 func (d Dim) filled() Dim {
 	if d.Z == 0 {
 		return Dim{d.X, cmp.Or(d.Y, 1), 1}
@@ -35,13 +36,15 @@ func Grid1D(n int) Grid {
 // Grid2D has at least width by height threads. The kernel must ignore the ones beyond.
 func Grid2D(width, height int) Grid {
 	const across, down = 32, 8
-	return Grid{Blocks: Dim{(width + across - 1) / across, (height + down - 1) / down, 1}, Threads: Dim{across, down, 1}}
+	blocks := Dim{(width + across - 1) / across, (height + down - 1) / down, 1}
+	return Grid{Blocks: blocks, Threads: Dim{across, down, 1}}
 }
 
 // checkGrid returns the grid with its defaults filled in, and the reason why the kernel cannot run
 // on it, if there is one.
 func (k *Kernel) checkGrid(g Grid) (Grid, error) {
-	g.Blocks, g.Threads = g.Blocks.filled(), g.Threads.filled()
+	g.Blocks = g.Blocks.filled()
+	g.Threads = g.Threads.filled()
 	// The fixed limits are those of every CUDA GPU.
 	return g, cmp.Or(
 		errs.Range("Grid.Blocks.X", g.Blocks.X, 1, math.MaxInt32),

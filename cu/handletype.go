@@ -40,9 +40,11 @@ var (
 )
 
 var handleTypes = map[ExternalMemoryHandleType]struct {
-	name      string
-	where     platform
-	fields    []string // of ExternalMemoryDesc, one of which carries the handle
+	name  string
+	where platform
+	// fields names those of ExternalMemoryDesc that can carry such a handle.
+	fields []string
+	// dedicated says that such memory is always a dedicated allocation.
 	dedicated bool
 }{
 	HandleOpaqueFD:         {"opaque FD", onLinux, []string{"File"}, false},
@@ -72,23 +74,29 @@ func (t ExternalMemoryHandleType) explain(err error) error {
 	return err
 }
 
+// checkHandle refuses a kind of handle that the platform lacks, and fields that do not suit the kind.
 func (d ExternalMemoryDesc) checkHandle(goos, goarch string) error {
 	info, known := handleTypes[d.Type]
 	if !known {
 		return errs.Invalid("cu: ExternalMemoryDesc.Type is %d, which is none of the Handle constants", uint32(d.Type))
 	}
 	if info.where.goos != goos || info.where.goarch != "" && info.where.goarch != goarch {
-		return d.Type.explain(errs.New(ErrNotSupported, "cu: CUDA cannot import this kind of memory on %s/%s", goos, goarch))
+		err := errs.New(ErrNotSupported, "cu: CUDA cannot import this kind of memory on %s/%s", goos, goarch)
+		return d.Type.explain(err)
 	}
 	var given []string
-	for field, set := range map[string]bool{"File": d.File != nil, "Handle": d.Handle != 0, "Name": d.Name != ""} {
-		if set {
-			given = append(given, field)
-		}
+	if d.File != nil {
+		given = append(given, "File")
+	}
+	if d.Handle != 0 {
+		given = append(given, "Handle")
+	}
+	if d.Name != "" {
+		given = append(given, "Name")
 	}
 	if len(given) != 1 || !slices.Contains(info.fields, given[0]) {
-		slices.Sort(given)
-		return errs.Invalid("cu: for %v, ExternalMemoryDesc needs just its %s set, not %v", d.Type, strings.Join(info.fields, " or "), given)
+		return errs.Invalid("cu: for %v, ExternalMemoryDesc needs just its %s set, not %v",
+			d.Type, strings.Join(info.fields, " or "), given)
 	}
 	if d.Type == HandleDMABuf && d.Dedicated {
 		return errs.Invalid("cu: ExternalMemoryDesc.Dedicated is set, but a dma-buf never is")

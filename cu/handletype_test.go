@@ -31,24 +31,33 @@ func TestEachHandleTypeHasItsDescriptor(t *testing.T) {
 	} {
 		var pinner runtime.Pinner
 		desc := c.desc
-		desc.Type, desc.Size = ExternalMemoryHandleType(value), 4096
+		desc.Type = ExternalMemoryHandleType(value)
+		desc.Size = 4096
+		if err := desc.checkHandle(c.goos, c.goarch); err != nil || desc.Type.String() != c.name {
+			t.Errorf("%s is called %v, and checking it gave %v", c.name, desc.Type, err)
+		}
 		raw := desc.raw(0x44, &pinner)
 		union := *(*[2]uint64)(unsafe.Pointer(&raw.Handle))
-		if desc.Type.String() != c.name || desc.checkHandle(c.goos, c.goarch) != nil || raw.Type != value || raw.Size != 4096 ||
-			union != [2]uint64{0x44, 0} || (raw.Flags == cuapi.CUDA_EXTERNAL_MEMORY_DEDICATED) != c.dedicated {
-			t.Errorf("%v: %v, %+v", desc.Type, desc.checkHandle(c.goos, c.goarch), raw)
+		dedicated := raw.Flags == cuapi.CUDA_EXTERNAL_MEMORY_DEDICATED
+		if raw.Type != value || raw.Size != 4096 || union != [2]uint64{0x44, 0} || dedicated != c.dedicated {
+			t.Errorf("%v has the descriptor %+v", desc.Type, raw)
 		}
-		if err := desc.checkHandle("darwin", "arm64"); !errors.Is(err, ErrNotSupported) || !strings.Contains(err.Error(), c.where) {
+		err := desc.checkHandle("darwin", "arm64")
+		if !errors.Is(err, ErrNotSupported) || !strings.Contains(err.Error(), c.where) {
 			t.Errorf("%v on macOS: %v", desc.Type, err)
 		}
-		if desc.Name = "né😀"; !errors.Is(desc.checkHandle(c.goos, c.goarch), ErrInvalid) {
+
+		desc.Name = "né😀"
+		if err := desc.checkHandle(c.goos, c.goarch); !errors.Is(err, ErrInvalid) {
 			t.Errorf("%v takes two handles", desc.Type)
 		}
-		if desc.File, desc.Handle = nil, 0; (desc.checkHandle(c.goos, c.goarch) == nil) != c.named {
-			t.Errorf("%v by name: %v", desc.Type, desc.checkHandle(c.goos, c.goarch))
+		desc.File, desc.Handle = nil, 0
+		if err := desc.checkHandle(c.goos, c.goarch); (err == nil) != c.named {
+			t.Errorf("%v by name: %v", desc.Type, err)
 		}
 		win32 := desc.raw(-1, &pinner).Handle.Win32()
-		if name := unsafe.Slice((*uint16)(win32.Name), 5); win32.Handle != nil || !slices.Equal(name, []uint16{'n', 'é', 0xd83d, 0xde00, 0}) {
+		name := unsafe.Slice((*uint16)(win32.Name), 5)
+		if win32.Handle != nil || !slices.Equal(name, []uint16{'n', 'é', 0xd83d, 0xde00, 0}) {
 			t.Errorf("%v has the name %x", desc.Type, name)
 		}
 		pinner.Unpin()

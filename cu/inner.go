@@ -16,6 +16,7 @@ func (forInterop) CheckMipmappedArray(d Device, desc ArrayDesc, levels int) erro
 	return d.checkMipmappedArray(desc, levels)
 }
 
+func (forInterop) CheckTimelines(d Device) error                { return d.checkTimelines() }
 func (forInterop) CheckGrid(k *Kernel, grid Grid) (Grid, error) { return k.checkGrid(grid) }
 func (forInterop) SharedBytes(k *Kernel) int                    { return k.staticShared }
 func (forInterop) VulkanLevels(desc ArrayDesc, levels int) int  { return desc.vulkanLevels(levels) }

@@ -33,6 +33,7 @@ func (s *Stream) Launch(k *Kernel, grid Grid, args ...any) error {
 	return s.launchPacked(k, grid, packer.Bytes)
 }
 
+// pack appends one argument. An object stands for its handle, and is kept alive until the packer is done.
 func (s *Stream) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any) error {
 	var (
 		obj    object
@@ -69,6 +70,7 @@ func (s *Stream) pack(packer *kernelarg.Packer, param kernelarg.Param, arg any) 
 // defaultSharedBytes is the shared memory that a kernel may use without asking for more.
 const defaultSharedBytes = 48 << 10
 
+// pointerLists holds the arrays of pointers to arguments that cuLaunchKernel takes.
 var pointerLists = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
 
 // launchPacked is [Stream.Launch] for arguments that are already laid out as a C struct of the
@@ -86,8 +88,8 @@ func (s *Stream) launchPacked(k *Kernel, grid Grid, args []byte) error {
 
 func (s *Stream) launch(api *cuapi.Driver, k *Kernel, grid Grid, args []byte) error {
 	if grid.SharedBytes+k.staticShared > defaultSharedBytes && !k.largeShared.Load() {
-		status := api.CuFuncSetAttribute(k.handle, cuapi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, int32(k.maxSharedBytes))
-		if err := check(status); err != nil {
+		const attribute = cuapi.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+		if err := check(api.CuFuncSetAttribute(k.handle, attribute, int32(k.maxSharedBytes))); err != nil {
 			return err
 		}
 		k.largeShared.Store(true)

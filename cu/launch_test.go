@@ -14,41 +14,50 @@ import (
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
-// Case S8.
+// The driver checks no argument, so a wrong one would crash the kernel or be read as something else.
 func TestBadLaunchesAreRefused(t *testing.T) {
 	spy := Spy(t)
 	c, s := open(t)
-	increment, word, grid := kernel(t, c, "increment"), Must(c.NewMemory(4))(t), cu.Grid1D(1)
+	increment := kernel(t, c, "increment")
+	word := Must(c.NewMemory(4))(t)
+	grid := cu.Grid1D(1)
+	largeBlock := cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 64, Y: 64}}
 	other := Must(c.Device().NewContext())(t)
 	defer other.Close()
 	foreign := Must(other.NewMemory(4))(t)
 	calls := spy.Calls(func() {
-		Fails(t, s.Launch(increment, grid, word, int32(1)), cu.ErrInvalid, "increment", "takes 3", "2 were given")
-		Fails(t, s.Launch(increment, grid, word, 1, uint32(0)), cu.ErrInvalid, "increment", "argument 2", "32-bit integer")
-		Fails(t, s.Launch(increment, grid, new(int), int32(1), uint32(0)), cu.ErrInvalid, "argument 1", "Go pointer")
-		Fails(t, s.Launch(increment, grid, word, word, uint32(0)), cu.ErrInvalid, "argument 2")
-		Fails(t, s.Launch(increment, grid, (*cu.Memory)(nil), int32(1), uint32(0)), cu.ErrInvalid, "nil")
-		Fails(t, s.Launch(increment, grid, foreign, int32(1), uint32(0)), cu.ErrInvalid, "different contexts")
-		Fails(t, s.Launch(increment, cu.Grid2D(1, 0), word, int32(1), uint32(0)), cu.ErrInvalid, "increment", "Grid.Blocks.Y")
-		Fails(t, s.Launch(increment, cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 64, Y: 64}}, word, int32(1), uint32(0)), cu.ErrInvalid, "4096")
-		Fails(t, s.Launch(nil, grid), cu.ErrInvalid, "nil")
+		refused := func(err error, words ...string) {
+			t.Helper()
+			Fails(t, err, cu.ErrInvalid, words...)
+		}
+		refused(s.Launch(increment, grid, word, int32(1)), "increment", "takes 3", "2 were given")
+		refused(s.Launch(increment, grid, word, 1, uint32(0)), "increment", "argument 2", "32-bit integer")
+		refused(s.Launch(increment, grid, new(int), int32(1), uint32(0)), "argument 1", "Go pointer")
+		refused(s.Launch(increment, grid, word, word, uint32(0)), "argument 2")
+		refused(s.Launch(increment, grid, (*cu.Memory)(nil), int32(1), uint32(0)), "nil")
+		refused(s.Launch(increment, grid, foreign, int32(1), uint32(0)), "different contexts")
+		refused(s.Launch(increment, cu.Grid2D(1, 0), word, int32(1), uint32(0)), "increment", "Grid.Blocks.Y")
+		refused(s.Launch(increment, largeBlock, word, int32(1), uint32(0)), "4096")
+		refused(s.Launch(nil, grid), "nil")
 	})
 	if len(calls) > 0 {
 		t.Errorf("the driver was called: %v", calls)
 	}
 }
 
-// Case S8.
+// Code that cannot be loaded must give the compiler's log or a reason, and not a bare result code.
 func TestBadModulesAreRefused(t *testing.T) {
 	Use(t)
 	c, _ := open(t)
-	Fails(t, Err(c.LoadModule(slices.Concat(PTX, []byte("{ oops")))), nil, "CUDA_ERROR_INVALID_PTX", "ptxas", "syntax error")
+	broken := slices.Concat(PTX, []byte("{ oops"))
+	Fails(t, Err(c.LoadModule(broken)), nil, "CUDA_ERROR_INVALID_PTX", "ptxas", "syntax error")
 	Fails(t, Err(c.LoadModule([]byte("__global__ void k() {}"))), cu.ErrInvalid, "neither PTX nor a cubin")
 	Fails(t, Err(c.LoadModule(nil)), cu.ErrInvalid)
 	Fails(t, Err(c.LoadModule([]byte("\x7fELF\x02\x01\x01"))), cu.ErrInvalid, "damaged")
 	Fails(t, Err(Must(c.LoadModule(PTX))(t).Kernel("patern")), cu.ErrInvalid, `"patern"`, `"pattern"`)
 }
 
+// checkWeigh launches the kernel that takes every kind of argument, and checks their weighted sum.
 func checkWeigh(t *testing.T, c *cu.Context, s *cu.Stream, weigh *cu.Kernel) {
 	t.Helper()
 	type mixed struct {
@@ -59,7 +68,8 @@ func checkWeigh(t *testing.T, c *cu.Context, s *cu.Stream, weigh *cu.Kernel) {
 	}
 	memory := Must(c.NewMemory(16))(t)
 	OK(t, s.Write(t.Context(), memory.Ptr().Add(12), []byte{200, 0, 0, 0}))
-	OK(t, s.Launch(weigh, cu.Grid1D(1), memory, int8(-1), mixed{20, 0.5, memory.Ptr().Add(8), [2]int16{9, 3000}}, true, float32(2), int64(1<<40)))
+	fields := mixed{Tag: 20, Weight: 0.5, Values: memory.Ptr().Add(8), Pair: [2]int16{9, 3000}}
+	OK(t, s.Launch(weigh, cu.Grid1D(1), memory, int8(-1), fields, true, float32(2), int64(1<<40)))
 	got := math.Float64frombits(binary.LittleEndian.Uint64(read(t, s, memory.Ptr(), 8)))
 	if want := -2 * (-1 + 20 + 0.5 + 200 + 3000 + 1<<40); got != want {
 		t.Errorf("got %v, want %v", got, want)
@@ -79,9 +89,11 @@ func TestCubin(t *testing.T) {
 	}
 	spy := Spy(t)
 	c, s := open(t)
-	path, gpu := filepath.Join(t.TempDir(), "kernels.cubin"), c.Device()
+	path := filepath.Join(t.TempDir(), "kernels.cubin")
+	gpu := c.Device()
 	arch := fmt.Sprintf("-arch=sm_%d%d", gpu.ComputeMajor, gpu.ComputeMinor)
-	Must(exec.CommandContext(t.Context(), "ptxas", arch, "-o", path, "../internal/testkit/gputest/kernels.ptx").Output())(t)
+	const source = "../internal/testkit/gputest/kernels.ptx"
+	Must(exec.CommandContext(t.Context(), "ptxas", arch, "-o", path, source).Output())(t)
 	cubin := Must(os.ReadFile(path))(t)
 	weigh := Must(Must(c.LoadModule(cubin))(t).Kernel("weigh"))(t)
 	checkWeigh(t, c, s, weigh)
@@ -97,7 +109,8 @@ func TestLargeSharedMemory(t *testing.T) {
 	Need(t)
 	c, s := open(t)
 	const words = 16 << 10
-	out, grid := Must(c.NewMemory(4))(t), cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 1}, SharedBytes: 4 * words}
+	out := Must(c.NewMemory(4))(t)
+	grid := cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 1}, SharedBytes: 4 * words}
 	OK(t, s.Launch(kernel(t, c, "last_shared_word"), grid, out, int32(words)))
 	if got := binary.LittleEndian.Uint32(read(t, s, out.Ptr(), 4)); got != words {
 		t.Errorf("got %d, want %d", got, words)
@@ -107,9 +120,10 @@ func TestLargeSharedMemory(t *testing.T) {
 func BenchmarkLaunch(b *testing.B) {
 	Need(b)
 	c, s := open(b)
-	increment, word := kernel(b, c, "increment"), Must(c.NewMemory(4))(b)
+	increment := kernel(b, c, "increment")
+	word := Must(c.NewMemory(4))(b)
 	b.ReportAllocs()
-	for i := int32(1000); b.Loop(); i++ { // a negative count makes the kernel do nothing
+	for i := int32(1000); b.Loop(); i++ { // A negative count makes the kernel do nothing.
 		if err := s.Launch(increment, cu.Grid1D(1), word, -i, uint32(i)); err != nil {
 			b.Fatal(err)
 		}

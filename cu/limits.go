@@ -8,18 +8,29 @@ import (
 
 // limits are what a device allows, so that a refusal can name the field and the limit.
 type limits struct {
-	line, mippedLine, layeredLine, plane, mippedPlane, layeredPlane, volume, cube, layeredCube extent
+	// driverVersion is Device.DriverVersion, on which some formats depend.
+	driverVersion int
 
-	linear, pitched                            extent
-	pitch, textureAlignment, pitchAlignment    int
-	sharedBytes                                int
-	virtualMemory, compression, deferredArrays int // 1 if supported
+	// These are the largest arrays of each shape. A line is 1D, a plane is 2D and a volume is 3D.
+	line, mippedLine, layeredLine    extent
+	plane, mippedPlane, layeredPlane extent
+	volume, cube, layeredCube        extent
+
+	// These bound the textures over linear memory, which are fetched by index or have pitched rows.
+	linear, pitched                         extent
+	pitch, textureAlignment, pitchAlignment int
+
+	// sharedBytes is the most shared memory that a block can be granted.
+	sharedBytes int
+
+	// Each of these is 1 if the device has the feature, and otherwise 0.
+	virtualMemory, compression, deferredArrays, timelines int
 }
 
 type extent struct{ width, height, depth, layers int }
 
 func (d *Device) askLimits() error {
-	l := new(limits)
+	l := &limits{driverVersion: d.DriverVersion}
 	for attribute, field := range map[uint32]*int{
 		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH:               &l.line.width,
 		cuapi.CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH:     &l.mippedLine.width,
@@ -48,19 +59,23 @@ func (d *Device) askLimits() error {
 		cuapi.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:   &l.virtualMemory,
 		cuapi.CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED:         &l.compression,
 		cuapi.CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED: &l.deferredArrays,
+		cuapi.CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED:  &l.timelines,
 	} {
 		// A driver that is too old to know a feature's attribute does not have the feature.
-		if err := d.attribute(field, attribute); err != nil && !errors.Is(err, ErrInvalid) {
+		if err := d.askAttribute(field, attribute); err != nil && !errors.Is(err, ErrInvalid) {
 			return err
 		}
 	}
-	l.cube.height, l.layeredCube.height = l.cube.width, l.layeredCube.width
+	l.cube.height = l.cube.width
+	l.layeredCube.height = l.layeredCube.width
 	d.limits = l
 	return nil
 }
 
+// forArray returns the largest extent that an array of d's shape can have.
 func (l *limits) forArray(d ArrayDesc, mipmapped bool) extent {
-	switch layered := d.Layers != 0; {
+	layered := d.Layers != 0
+	switch {
 	case d.Cube && layered:
 		return l.layeredCube
 	case d.Cube:

@@ -40,7 +40,7 @@ func (c *Context) NewMemory(size int) (*Memory, error) {
 	})
 }
 
-func newMemory(parent object, size int, create func(*cuapi.Driver, *uint64) error) (*Memory, error) {
+func newMemory(parent object, size int, create constructor[uint64]) (*Memory, error) {
 	obj, ptr, err := newChild(parent, "memory", create, (*cuapi.Driver).CuMemFree)
 	if err != nil {
 		return nil, err
@@ -66,7 +66,8 @@ func (c *Context) NewPinnedMemory(size int) (*PinnedMemory, error) {
 		return nil, err
 	}
 	obj, address, err := newChild(c.object, "pinned memory", func(api *cuapi.Driver, address *unsafe.Pointer) error {
-		return check(api.CuMemHostAlloc(address, uint64(size), cuapi.CU_MEMHOSTALLOC_PORTABLE|cuapi.CU_MEMHOSTALLOC_DEVICEMAP))
+		const flags = cuapi.CU_MEMHOSTALLOC_PORTABLE | cuapi.CU_MEMHOSTALLOC_DEVICEMAP
+		return check(api.CuMemHostAlloc(address, uint64(size), flags))
 	}, (*cuapi.Driver).CuMemFreeHost)
 	if err != nil {
 		return nil, err

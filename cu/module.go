@@ -2,7 +2,6 @@ package cu
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"fmt"
 	"maps"
@@ -21,8 +20,9 @@ import (
 // A Module is a set of kernels and their global variables, loaded on the GPU.
 type Module struct {
 	object
-	handle  uintptr
-	entries map[string]string // nil for a cubin
+	handle uintptr
+	// entries maps the name of each kernel in the PTX to its list of parameters. It is nil for a cubin.
+	entries map[string]string
 }
 
 // compilerLogs is one allocation, so that handing the driver values keeps the buffers alive.
@@ -34,11 +34,11 @@ type compilerLogs struct {
 // LoadModule loads PTX text or a cubin. If the driver cannot compile it, the error carries the
 // compiler's log.
 func (c *Context) LoadModule(code []byte) (*Module, error) {
-	m := &Module{}
-	var err error
-	if m.entries, err = inspect(code); err != nil {
+	entries, err := inspect(code)
+	if err != nil {
 		return nil, err
 	}
+	m := &Module{entries: entries}
 	logs := new(compilerLogs)
 	m.object, m.handle, err = newChild(c.object, "module", func(api *cuapi.Driver, handle *uintptr) error {
 		options := [4]uint32{
@@ -91,14 +91,16 @@ func (m *Module) Handle() uintptr { return life.IfOpen(m.life, m.handle) }
 
 // A Kernel is an entry point of a module, and lives as long as that does.
 type Kernel struct {
-	module         object
-	handle         uintptr
-	name           string
-	params         []kernelarg.Param
-	maxThreads     int
-	maxSharedBytes int
-	largeShared    atomic.Bool // whether the kernel may use more than defaultSharedBytes
-	staticShared   int
+	module object
+	handle uintptr
+	name   string
+	params []kernelarg.Param
+	// maxThreads is the most threads that a block of the kernel can have.
+	maxThreads int
+	// staticShared is the shared memory that the kernel declares, and maxSharedBytes is what a launch can add.
+	staticShared, maxSharedBytes int
+	// largeShared says whether the driver has been told to let the kernel use more than defaultSharedBytes.
+	largeShared atomic.Bool
 }
 
 // Kernel looks up a kernel, which CUDA C must declare extern "C" to keep its name.
@@ -108,9 +110,9 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	err := m.do(func(api *cuapi.Driver) (err error) {
 		list, declared := m.entries[name]
 		if m.entries != nil && !declared {
-			return errs.Invalid("cu: the module has no kernel %q; it has %q", name, slices.Sorted(maps.Keys(m.entries)))
+			names := slices.Sorted(maps.Keys(m.entries))
+			return errs.Invalid("cu: the module has no kernel %q; it has %q", name, names)
 		}
-		var threads, shared int32
 		if err := check(api.CuModuleGetFunction(&k.handle, m.handle, ffi.CString(name))); err != nil {
 			return fmt.Errorf("%w (kernel %q)", err, name)
 		}
@@ -119,12 +121,10 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 		} else {
 			k.params, err = askParams(api, k.handle)
 		}
-		err = cmp.Or(err,
-			check(api.CuFuncGetAttribute(&threads, cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, k.handle)),
-			check(api.CuFuncGetAttribute(&shared, cuapi.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, k.handle)))
-		k.maxThreads, k.staticShared = int(threads), int(shared)
-		k.maxSharedBytes = m.ctx.device.limits.sharedBytes - k.staticShared
-		return err
+		if err != nil {
+			return err
+		}
+		return k.askLimits(api)
 	})
 	if err != nil {
 		return nil, err
@@ -132,12 +132,30 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 	return k, nil
 }
 
+// askLimits finds out how large a block of the kernel can be.
+func (k *Kernel) askLimits(api *cuapi.Driver) error {
+	var threads, shared int32
+	status := api.CuFuncGetAttribute(&threads, cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, k.handle)
+	if err := check(status); err != nil {
+		return err
+	}
+	status = api.CuFuncGetAttribute(&shared, cuapi.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, k.handle)
+	if err := check(status); err != nil {
+		return err
+	}
+	k.maxThreads = int(threads)
+	k.staticShared = int(shared)
+	k.maxSharedBytes = k.module.ctx.device.limits.sharedBytes - k.staticShared
+	return nil
+}
+
+// askParams asks the driver for the parameters of a kernel in a cubin, which has no text to read them from.
 func askParams(api *cuapi.Driver, function uintptr) ([]kernelarg.Param, error) {
 	var params []kernelarg.Param
 	for {
 		var offset, size uint64
 		status := api.CuFuncGetParamInfo(function, uint64(len(params)), &offset, &size)
-		if status.Code == cuapi.CUDA_ERROR_INVALID_VALUE { // past the last one
+		if status.Code == cuapi.CUDA_ERROR_INVALID_VALUE { // The index is past the last parameter.
 			return params, nil
 		}
 		if err := check(status); err != nil {

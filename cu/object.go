@@ -27,12 +27,17 @@ func (o object) do(f func(*cuapi.Driver) error) error {
 	return o.ctx.bound(f)
 }
 
+// A constructor makes a driver object and stores its handle.
+type constructor[H any] func(*cuapi.Driver, *H) error
+
 // A destructor frees a handle.
 type destructor[H any] func(*cuapi.Driver, H) ffi.Status
 
 // newChild makes a handle with create and ties its lifetime to the parent's.
 // destroy is nil for a handle that goes with its parent.
-func newChild[H any](parent object, kind string, create func(*cuapi.Driver, *H) error, destroy destructor[H]) (child object, handle H, err error) {
+func newChild[H any](
+	parent object, kind string, create constructor[H], destroy destructor[H],
+) (child object, handle H, err error) {
 	err = parent.do(func(api *cuapi.Driver) error {
 		if err := create(api, &handle); err != nil {
 			return err
@@ -40,7 +45,8 @@ func newChild[H any](parent object, kind string, create func(*cuapi.Driver, *H) 
 		var release func() error
 		if destroy != nil {
 			release = func() error {
-				return unlessFaulted(parent.ctx.bound(func(api *cuapi.Driver) error { return check(destroy(api, handle)) }))
+				err := parent.ctx.bound(func(api *cuapi.Driver) error { return check(destroy(api, handle)) })
+				return unlessFaulted(err)
 			}
 		}
 		child = object{parent.ctx, life.New(parent.life, "cu: "+kind, release)}

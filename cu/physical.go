@@ -26,7 +26,13 @@ const (
 
 // String returns "none" or "generic".
 func (c Compression) String() string {
-	return cmp.Or(map[Compression]string{CompressionNone: "none", CompressionGeneric: "generic"}[c], fmt.Sprintf("Compression(%d)", uint8(c)))
+	switch c {
+	case CompressionNone:
+		return "none"
+	case CompressionGeneric:
+		return "generic"
+	}
+	return fmt.Sprintf("Compression(%d)", uint8(c))
 }
 
 // PhysicalMemoryDesc describes an allocation that has no address yet.
@@ -51,6 +57,9 @@ type PhysicalMemory struct {
 
 // maxSize keeps sizes from overflowing when they are rounded up.
 const maxSize = math.MaxInt / 2
+
+// posixFD is the type of handle that physical memory is exported and imported as.
+const posixFD = cuapi.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
 
 func (c *Context) allocationProperties() *cuapi.CUmemAllocationProp {
 	return &cuapi.CUmemAllocationProp{Type: cuapi.CU_MEM_ALLOCATION_TYPE_PINNED, Location: c.location()}
@@ -78,20 +87,24 @@ func roundUp(size, unit int) int { return (size + unit - 1) / unit * unit }
 
 // NewPhysicalMemory allocates memory on the GPU. Its contents are undefined.
 func (c *Context) NewPhysicalMemory(desc PhysicalMemoryDesc) (*PhysicalMemory, error) {
-	err := errs.Range("cu: PhysicalMemoryDesc.Compression", int(desc.Compression), int(CompressionNone), int(CompressionGeneric))
+	const field = "cu: PhysicalMemoryDesc.Compression"
+	if err := errs.Range(field, int(desc.Compression), int(CompressionNone), int(CompressionGeneric)); err != nil {
+		return nil, err
+	}
 	properties := c.allocationProperties()
 	if c.device.limits.compression != 0 {
 		properties.AllocFlags.CompressionType = byte(desc.Compression)
 	}
 	if desc.Exportable {
-		err, properties.RequestedHandleTypes = cmp.Or(err, fd.Supported()), cuapi.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
-	}
-	if err != nil {
-		return nil, err
+		if err := fd.Supported(); err != nil {
+			return nil, err
+		}
+		properties.RequestedHandleTypes = posixFD
 	}
 	return c.allocate("cu: PhysicalMemoryDesc.Size", desc.Size, properties)
 }
 
+// allocate rounds size up and allocates that much. sizeField is what an error calls the size.
 func (c *Context) allocate(sizeField string, size int, properties *cuapi.CUmemAllocationProp) (*PhysicalMemory, error) {
 	if err := errs.Range(sizeField, size, 1, maxSize); err != nil {
 		return nil, err
@@ -101,7 +114,8 @@ func (c *Context) allocate(sizeField string, size int, properties *cuapi.CUmemAl
 		return nil, err
 	}
 	size = roundUp(size, unit)
-	return c.newPhysicalMemory(size, properties.RequestedHandleTypes != 0, func(api *cuapi.Driver, handle *uint64) error {
+	exportable := properties.RequestedHandleTypes != 0
+	return c.newPhysicalMemory(size, exportable, func(api *cuapi.Driver, handle *uint64) error {
 		return check(api.CuMemCreate(handle, uint64(size), properties, 0))
 	})
 }
@@ -110,25 +124,30 @@ func (c *Context) allocate(sizeField string, size int, properties *cuapi.CUmemAl
 // the original's Size. The file stays the caller's, and may be closed once the import returns.
 func (c *Context) ImportPhysicalMemory(file *os.File, size int) (*PhysicalMemory, error) {
 	unit, err := c.Granularity()
-	if err := cmp.Or(err, errs.Range("cu: size", size, 1, maxSize), errs.Aligned("cu: size", size, unit)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(errs.Range("cu: size", size, 1, maxSize), errs.Aligned("cu: size", size, unit)); err != nil {
 		return nil, err
 	}
 	return c.newPhysicalMemory(size, false, func(api *cuapi.Driver, handle *uint64) error {
 		return importFile(file, "CUDA's physical memory", fd.Lend, func(fd int) error {
-			return check(api.CuMemImportFromShareableHandle(handle, uint64(fd), cuapi.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR))
+			return check(api.CuMemImportFromShareableHandle(handle, uint64(fd), posixFD))
 		})
 	})
 }
 
-func (c *Context) newPhysicalMemory(size int, exportable bool, create func(*cuapi.Driver, *uint64) error) (*PhysicalMemory, error) {
+// newPhysicalMemory makes the handle with create, and asks the driver which compression it has granted.
+func (c *Context) newPhysicalMemory(size int, exportable bool, create constructor[uint64]) (*PhysicalMemory, error) {
 	obj, handle, err := newChild(c.object, "physical memory", create, (*cuapi.Driver).CuMemRelease)
 	if err != nil {
 		return nil, err
 	}
 	var granted cuapi.CUmemAllocationProp
-	if err := obj.do(func(api *cuapi.Driver) error {
+	err = obj.do(func(api *cuapi.Driver) error {
 		return check(api.CuMemGetAllocationPropertiesFromHandle(&granted, handle))
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, errors.Join(err, obj.Close())
 	}
 	return &PhysicalMemory{obj, handle, size, Compression(granted.AllocFlags.CompressionType), exportable}, nil
@@ -151,7 +170,7 @@ func (m *PhysicalMemory) Export() (*os.File, error) {
 	}
 	var descriptor int32
 	err := m.do(func(api *cuapi.Driver) error {
-		return check(api.CuMemExportToShareableHandle(unsafe.Pointer(&descriptor), m.handle, cuapi.CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0))
+		return check(api.CuMemExportToShareableHandle(unsafe.Pointer(&descriptor), m.handle, posixFD, 0))
 	})
 	if err != nil {
 		return nil, err

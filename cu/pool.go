@@ -1,7 +1,6 @@
 package cu
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
@@ -13,6 +12,7 @@ import (
 // the alignment, mostly 64 KiB.
 type ArrayRequirements struct{ Size, Alignment int }
 
+// deferred is the flag for an array that is made with no memory behind it.
 const deferred = cuapi.CUDA_ARRAY3D_DEFERRED_MAPPING
 
 // ArrayRequirements returns what [ArrayPool.MapArray] needs for such an array. It allocates no
@@ -35,20 +35,25 @@ func (c *Context) MipmappedArrayRequirements(desc ArrayDesc, levels int) (ArrayR
 	create := func(api *cuapi.Driver, array *uintptr) ffi.Status {
 		return api.CuMipmappedArrayCreate(array, desc.raw(deferred), uint32(levels))
 	}
-	return c.requirements(create, (*cuapi.Driver).CuMipmappedArrayGetMemoryRequirements, (*cuapi.Driver).CuMipmappedArrayDestroy)
+	ask := (*cuapi.Driver).CuMipmappedArrayGetMemoryRequirements
+	return c.requirements(create, ask, (*cuapi.Driver).CuMipmappedArrayDestroy)
 }
 
 func (c *Context) checkDeferred() error {
 	if c.device.limits.deferredArrays == 0 {
-		return errs.New(ErrNotSupported, "cu: %s with this driver has no arrays with deferred mapping; they need CUDA 11.6", c.device.Name)
+		return errs.New(ErrNotSupported,
+			"cu: %s with this driver has no arrays with deferred mapping; they need CUDA 11.6", c.device.Name)
 	}
 	return nil
 }
 
+// A requirementsCall has the shape of cuArrayGetMemoryRequirements.
 type requirementsCall func(*cuapi.Driver, *cuapi.CUDA_ARRAY_MEMORY_REQUIREMENTS, uintptr, int32) ffi.Status
 
 // requirements makes an array with no memory behind it, as the driver answers for no other kind.
-func (c *Context) requirements(create func(*cuapi.Driver, *uintptr) ffi.Status, ask requirementsCall, destroy destructor[uintptr]) (ArrayRequirements, error) {
+func (c *Context) requirements(
+	create func(*cuapi.Driver, *uintptr) ffi.Status, ask requirementsCall, destroy destructor[uintptr],
+) (ArrayRequirements, error) {
 	if err := c.checkDeferred(); err != nil {
 		return ArrayRequirements{}, err
 	}
@@ -58,7 +63,8 @@ func (c *Context) requirements(create func(*cuapi.Driver, *uintptr) ffi.Status, 
 		if err := check(create(api, &array)); err != nil {
 			return err
 		}
-		return errors.Join(check(ask(api, &raw, array, c.device.handle)), check(destroy(api, array)))
+		err := check(ask(api, &raw, array, c.device.handle))
+		return errors.Join(err, check(destroy(api, array)))
 	})
 	return ArrayRequirements{int(raw.Size), int(raw.Alignment)}, err
 }
@@ -91,7 +97,10 @@ func (p *ArrayPool) Size() int { return p.size }
 // MapArray makes an array in the pool's memory from offset on; see [Context.ArrayRequirements].
 func (p *ArrayPool) MapArray(offset int, desc ArrayDesc) (*Array, error) {
 	needs, err := p.ctx.ArrayRequirements(desc)
-	if err := cmp.Or(err, checkPlace(offset, needs.Size, needs.Alignment, p.size)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPlace(offset, needs.Size, needs.Alignment, p.size); err != nil {
 		return nil, err
 	}
 	a, err := newArray(p.object, desc, deferred)
@@ -107,7 +116,10 @@ func (p *ArrayPool) MapArray(offset int, desc ArrayDesc) (*Array, error) {
 // MapMipmappedArray is [ArrayPool.MapArray] for a mipmapped array.
 func (p *ArrayPool) MapMipmappedArray(offset int, desc ArrayDesc, levels int) (*MipmappedArray, error) {
 	needs, err := p.ctx.MipmappedArrayRequirements(desc, levels)
-	if err := cmp.Or(err, checkPlace(offset, needs.Size, needs.Alignment, p.size)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := checkPlace(offset, needs.Size, needs.Alignment, p.size); err != nil {
 		return nil, err
 	}
 	m, err := createMipmappedArray(p.object, desc, levels, deferred)
@@ -123,16 +135,23 @@ func (p *ArrayPool) MapMipmappedArray(offset int, desc ArrayDesc, levels int) (*
 // bind maps on a stream of its own and waits, so that any stream can then use the array.
 func (p *ArrayPool) bind(array object, handle uintptr, kind uint32, offset int) error {
 	info := cuapi.CUarrayMapInfo{
-		ResourceType: kind, MemOperationType: cuapi.CU_MEM_OPERATION_TYPE_MAP, MemHandleType: cuapi.CU_MEM_HANDLE_TYPE_GENERIC,
-		Offset: uint64(offset), DeviceBitMask: 1 << p.ctx.device.handle,
+		ResourceType:     kind,
+		MemOperationType: cuapi.CU_MEM_OPERATION_TYPE_MAP,
+		MemHandleType:    cuapi.CU_MEM_HANDLE_TYPE_GENERIC,
+		Offset:           uint64(offset),
+		DeviceBitMask:    1 << p.ctx.device.handle,
 	}
-	*info.Resource.Array(), *info.MemHandle.MemHandle() = handle, p.handle
+	*info.Resource.Array() = handle
+	*info.MemHandle.MemHandle() = p.handle
 	return array.do(func(api *cuapi.Driver) error {
 		var stream uintptr
 		if err := check(api.CuStreamCreate(&stream, cuapi.CU_STREAM_NON_BLOCKING)); err != nil {
 			return err
 		}
 		defer api.CuStreamDestroy(stream)
-		return errors.Join(check(api.CuMemMapArrayAsync(&info, 1, stream)), check(api.CuStreamSynchronize(stream)))
+		if err := check(api.CuMemMapArrayAsync(&info, 1, stream)); err != nil {
+			return err
+		}
+		return check(api.CuStreamSynchronize(stream))
 	})
 }

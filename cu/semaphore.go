@@ -26,9 +26,11 @@ type ExternalSemaphoreDesc struct {
 
 // ImportSemaphore imports a semaphore.
 func (c *Context) ImportSemaphore(desc ExternalSemaphoreDesc) (*Semaphore, error) {
-	kind, handleType := "a timeline semaphore", uint32(cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)
+	kind := "a timeline semaphore"
+	handleType := uint32(cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD)
 	if desc.Binary {
-		kind, handleType = "a binary semaphore", cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
+		kind = "a binary semaphore"
+		handleType = cuapi.CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
 	}
 	obj, handle, err := newChild(c.object, "semaphore", func(api *cuapi.Driver, handle *uintptr) error {
 		return importFile(desc.File, kind, fd.Give, func(fd int) error {

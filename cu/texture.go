@@ -16,10 +16,11 @@ type Texture struct {
 // A textureSource is what a texture reads.
 type textureSource struct {
 	resource *cuapi.CUDA_RESOURCE_DESC
-	view     *cuapi.CUDA_RESOURCE_VIEW_DESC // or nil
-	format   Format
-	levels   int
-	cube     bool
+	// view is nil if the texture sees all of the resource, as it is.
+	view   *cuapi.CUDA_RESOURCE_VIEW_DESC
+	format Format
+	levels int
+	cube   bool
 }
 
 // NewTexture makes a texture object over a view of the array.
@@ -30,7 +31,8 @@ func (a *Array) NewTexture(desc TextureDesc, view View) (*Texture, error) {
 // NewTexture makes a texture object over a view of the levels.
 func (m *MipmappedArray) NewTexture(desc TextureDesc, view View) (*Texture, error) {
 	if desc.TexelCoordinates {
-		return nil, errs.Invalid("cu: TextureDesc.TexelCoordinates cannot span mip levels; make the texture from one level")
+		return nil, errs.Invalid(
+			"cu: TextureDesc.TexelCoordinates cannot span mip levels; make the texture from one level")
 	}
 	resource := &cuapi.CUDA_RESOURCE_DESC{ResType: cuapi.CU_RESOURCE_TYPE_MIPMAPPED_ARRAY}
 	resource.Res.Mipmap().HMipmappedArray = m.handle
@@ -44,16 +46,21 @@ func (m *Memory) NewTexture(desc TextureDesc, view MemoryView) (*Texture, error)
 		return nil, err
 	}
 	if view.Height == 0 {
-		if (TextureDesc{Integers: desc.Integers, SRGB: desc.SRGB, TexelCoordinates: desc.TexelCoordinates}) != desc {
-			return nil, errs.Invalid("cu: with a MemoryView.Height of 0 texels are fetched by index, so TextureDesc can set only Integers and SRGB")
+		allowed := TextureDesc{Integers: desc.Integers, SRGB: desc.SRGB, TexelCoordinates: desc.TexelCoordinates}
+		if desc != allowed {
+			return nil, errs.Invalid("cu: with a MemoryView.Height of 0 texels are fetched by index, " +
+				"so TextureDesc can set only Integers and SRGB")
 		}
 		desc.TexelCoordinates = true
 	}
 	return newTexture(m.object, textureSource{resource: resource, format: view.Format, levels: 1}, desc)
 }
 
-func newArrayTexture(parent object, resource *cuapi.CUDA_RESOURCE_DESC, array ArrayDesc, levels int, desc TextureDesc, view View) (*Texture, error) {
-	if array.Height == 0 { // the GPU samples a 1D array as one row, and would blend in the border above it
+// newArrayTexture makes a texture over a view of resource, which is an array with that many levels.
+func newArrayTexture(
+	parent object, resource *cuapi.CUDA_RESOURCE_DESC, array ArrayDesc, levels int, desc TextureDesc, view View,
+) (*Texture, error) {
+	if array.Height == 0 { // The GPU samples a 1D array as one row, and would blend in the border above it.
 		desc.AddressV = AddressClamp
 	}
 	source := textureSource{resource: resource, format: array.Format, levels: levels, cube: array.Cube}

@@ -20,9 +20,17 @@ const (
 	AddressBorder
 )
 
-var addressModes = [...]uint32{
-	AddressClamp: cuapi.CU_TR_ADDRESS_MODE_CLAMP, AddressWrap: cuapi.CU_TR_ADDRESS_MODE_WRAP,
-	AddressMirror: cuapi.CU_TR_ADDRESS_MODE_MIRROR, AddressBorder: cuapi.CU_TR_ADDRESS_MODE_BORDER,
+// raw returns the CUaddress_mode.
+func (m AddressMode) raw() uint32 {
+	switch m {
+	case AddressWrap:
+		return cuapi.CU_TR_ADDRESS_MODE_WRAP
+	case AddressMirror:
+		return cuapi.CU_TR_ADDRESS_MODE_MIRROR
+	case AddressBorder:
+		return cuapi.CU_TR_ADDRESS_MODE_BORDER
+	}
+	return cuapi.CU_TR_ADDRESS_MODE_CLAMP
 }
 
 // Filter says what a texture gives between texels or between levels.
@@ -68,9 +76,11 @@ func (d TextureDesc) givesIntegers(format Format) bool {
 func (d TextureDesc) check(format Format) error {
 	repeats := func(mode AddressMode) bool { return mode == AddressWrap || mode == AddressMirror }
 	infinite := func(x float32) bool { return math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) }
+	filtered := d.Filter == FilterLinear || d.MipFilter == FilterLinear || d.MaxAnisotropy > 1
 	switch {
-	case d.givesIntegers(format) && (d.Filter == FilterLinear || d.MipFilter == FilterLinear || d.MaxAnisotropy > 1):
-		return errs.Invalid("cu: TextureDesc has FilterLinear or MaxAnisotropy, but a texture that gives integers cannot be filtered")
+	case filtered && d.givesIntegers(format):
+		return errs.Invalid(
+			"cu: TextureDesc has FilterLinear or MaxAnisotropy, but a texture that gives integers cannot be filtered")
 	case d.TexelCoordinates && (repeats(d.AddressU) || repeats(d.AddressV) || repeats(d.AddressW)):
 		return errs.Invalid("cu: TextureDesc.TexelCoordinates needs AddressClamp or AddressBorder")
 	case d.SRGB && formats[format].kind != kindBlockSRGB && (format != FormatUint8 || d.Integers):
@@ -78,12 +88,13 @@ func (d TextureDesc) check(format Format) error {
 	case slices.ContainsFunc([]float32{d.MipBias, d.MinLevel, d.MaxLevel}, infinite):
 		return errs.Invalid("cu: TextureDesc.MipBias, MinLevel and MaxLevel must be finite")
 	case d.MinLevel < 0 || d.MaxLevel != 0 && d.MaxLevel < d.MinLevel:
-		return errs.Invalid("cu: TextureDesc.MinLevel is %v; it must be from 0 to MaxLevel, which is %v", d.MinLevel, d.MaxLevel)
+		return errs.Invalid("cu: TextureDesc.MinLevel is %v; it must be from 0 to MaxLevel, which is %v",
+			d.MinLevel, d.MaxLevel)
 	}
 	return cmp.Or(
-		errs.Range("cu: TextureDesc.AddressU", int(d.AddressU), 0, len(addressModes)-1),
-		errs.Range("cu: TextureDesc.AddressV", int(d.AddressV), 0, len(addressModes)-1),
-		errs.Range("cu: TextureDesc.AddressW", int(d.AddressW), 0, len(addressModes)-1),
+		errs.Range("cu: TextureDesc.AddressU", int(d.AddressU), int(AddressClamp), int(AddressBorder)),
+		errs.Range("cu: TextureDesc.AddressV", int(d.AddressV), int(AddressClamp), int(AddressBorder)),
+		errs.Range("cu: TextureDesc.AddressW", int(d.AddressW), int(AddressClamp), int(AddressBorder)),
 		errs.Range("cu: TextureDesc.Filter", int(d.Filter), int(FilterNearest), int(FilterLinear)),
 		errs.Range("cu: TextureDesc.MipFilter", int(d.MipFilter), int(FilterNearest), int(FilterLinear)),
 		errs.Range("cu: TextureDesc.MaxAnisotropy", d.MaxAnisotropy, 0, maxAnisotropy),
@@ -91,17 +102,22 @@ func (d TextureDesc) check(format Format) error {
 }
 
 func (d TextureDesc) raw(source textureSource) *cuapi.CUDA_TEXTURE_DESC {
-	integers, last := d.givesIntegers(source.format), float32(source.levels-1)
-	if integers { // the GPU reads the colour's bits as it reads a texel's
+	integers := d.givesIntegers(source.format)
+	lastLevel := float32(source.levels - 1)
+	if integers { // The GPU reads the bits of the border colour as it reads those of a texel.
 		for i, value := range d.BorderColor {
 			d.BorderColor[i] = math.Float32frombits(uint32(int64(value)))
 		}
 	}
 	return &cuapi.CUDA_TEXTURE_DESC{
-		AddressMode: [3]uint32{addressModes[d.AddressU], addressModes[d.AddressV], addressModes[d.AddressW]},
-		BorderColor: d.BorderColor, FilterMode: uint32(d.Filter), MipmapFilterMode: uint32(d.MipFilter),
-		MaxAnisotropy: uint32(d.MaxAnisotropy), MipmapLevelBias: d.MipBias,
-		MinMipmapLevelClamp: min(d.MinLevel, last), MaxMipmapLevelClamp: min(cmp.Or(d.MaxLevel, last), last),
+		AddressMode:         [3]uint32{d.AddressU.raw(), d.AddressV.raw(), d.AddressW.raw()},
+		BorderColor:         d.BorderColor,
+		FilterMode:          uint32(d.Filter),
+		MipmapFilterMode:    uint32(d.MipFilter),
+		MaxAnisotropy:       uint32(d.MaxAnisotropy),
+		MipmapLevelBias:     d.MipBias,
+		MinMipmapLevelClamp: min(d.MinLevel, lastLevel),
+		MaxMipmapLevelClamp: min(cmp.Or(d.MaxLevel, lastLevel), lastLevel),
 		// The optimisation would blend two levels over only a part of the way between them.
 		Flags: cuapi.CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION |
 			flag(!d.TexelCoordinates, cuapi.CU_TRSF_NORMALIZED_COORDINATES) |

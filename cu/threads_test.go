@@ -8,34 +8,39 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
-// Case S6.
+// CUDA keeps the current context for each thread, and goroutines change threads. A call that left its context
+// behind would redirect the next call on that thread, or another library's.
 func TestEveryCallRestoresTheThreadsContext(t *testing.T) {
 	Use(t)
 	primary, _ := open(t)
 	private := Must(primary.Device().NewContext())(t)
 	defer private.Close()
-	contexts, api := []*cu.Context{primary, private}, cuapi.LoadDriver(Must(cuapi.Library.Load())(t))
+	api := cuapi.LoadDriver(Must(cuapi.Library.Load())(t))
 	expect := func(want uintptr) error {
 		var current uintptr
-		if api.CuCtxGetCurrent(&current); current != want {
+		api.CuCtxGetCurrent(&current)
+		if current != want {
 			return fmt.Errorf("context %#x is current, want %#x", current, want)
 		}
 		return nil
 	}
 	var group sync.WaitGroup
 	for g := range 64 {
-		own, other := contexts[g%2], contexts[1-g%2]
-		stream, memory := Must(own.NewStream())(t), Must(own.NewMemory(4))(t)
+		own, other := primary, private
+		if g%2 == 1 {
+			own, other = private, primary
+		}
+		stream := Must(own.NewStream())(t)
+		memory := Must(own.NewMemory(4))(t)
 		group.Go(func() {
-			for i := range Pick(1000, 200) {
+			for i := range Sweep(1000, Pick(64, 200)) {
 				call := func() error { return stream.Fill(memory.Ptr(), byte(i), 4) }
 				var err error
-				if i%2 == 0 { // on whichever thread, which has no context
+				if i%2 == 0 { // This call runs on any thread, and no thread has a context of its own.
 					err = errors.Join(call(), expect(0))
 				} else {
 					err = other.Do(func() error { return errors.Join(call(), expect(other.Handle())) })
@@ -44,7 +49,8 @@ func TestEveryCallRestoresTheThreadsContext(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				if runtime.Gosched(); i%100 == g {
+				runtime.Gosched()
+				if i%100 == g {
 					runtime.GC()
 				}
 			}
@@ -64,7 +70,7 @@ func atDepth(depth int, f func()) byte {
 	return frame[0]
 }
 
-// Case S7.
+// A goroutine's stack moves when it grows. A driver that was given an address on it would write to the old place.
 func TestOutParametersSurviveStackGrowth(t *testing.T) {
 	Use(t)
 	c, _ := open(t)
@@ -72,7 +78,7 @@ func TestOutParametersSurviveStackGrowth(t *testing.T) {
 	OK(t, err)
 	defer debug.SetGCPercent(debug.SetGCPercent(1))
 	var group sync.WaitGroup
-	for i := range Pick(100_000, 20_000) {
+	for i := range Sweep(100_000, Pick(1_000, 20_000)) {
 		group.Go(func() {
 			atDepth(i%128, func() {
 				if free, total, err := c.MemoryInfo(); err != nil || total != want || free == 0 {

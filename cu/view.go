@@ -26,56 +26,92 @@ func (v View) apply(source *textureSource, array ArrayDesc) error {
 	if array.Cube {
 		layers = array.rawDepth()
 	}
-	v.Levels, v.Layers = cmp.Or(v.Levels, source.levels-v.FirstLevel), cmp.Or(v.Layers, layers-v.FirstLayer)
-	err := cmp.Or(
-		errs.Range("cu: View.FirstLevel", v.FirstLevel, 0, source.levels-1),
-		errs.Range("cu: View.Levels", v.Levels, 1, source.levels-v.FirstLevel),
-		errs.Range("cu: View.FirstLayer", v.FirstLayer, 0, layers-1),
-		errs.Range("cu: View.Layers", v.Layers, 1, layers-v.FirstLayer),
-	)
-	if array.Cube {
-		err = cmp.Or(err, errs.Aligned("cu: View.FirstLayer", v.FirstLayer, cubeFaces), errs.Aligned("cu: View.Layers", v.Layers, cubeFaces))
-	}
-	seen, stored := element{v.Format, v.Channels}, array.element()
-	if seen == (element{}) || seen.format == stored.format && seen.rawChannels() == stored.rawChannels() {
-		seen = stored
-	}
-	if err != nil || seen == stored && v.Levels == source.levels && v.Layers == layers {
+	v.Levels = cmp.Or(v.Levels, source.levels-v.FirstLevel)
+	v.Layers = cmp.Or(v.Layers, layers-v.FirstLayer)
+	if err := v.checkRanges(source.levels, layers, array.Cube); err != nil {
 		return err
 	}
-	raw := &cuapi.CUDA_RESOURCE_VIEW_DESC{
-		Width: uint64(array.Width), Height: uint64(array.Height), Depth: uint64(array.rawDepth()),
-		FirstMipmapLevel: uint32(v.FirstLevel), LastMipmapLevel: uint32(v.FirstLevel + v.Levels - 1),
+	stored := array.element()
+	seen := v.element(stored)
+	if seen == stored && v.Levels == source.levels && v.Layers == layers {
+		return nil
 	}
-	if array.Layers > 0 {
-		raw.FirstLayer, raw.LastLayer = uint32(v.FirstLayer), uint32(v.FirstLayer+v.Layers-1)
-	}
-	source.view, source.levels = raw, v.Levels
 	if err := checkReinterpretation(seen, stored); err != nil {
 		return err
 	}
-	// The driver refuses CU_RES_VIEW_FORMAT_NONE, so a view always names its format.
-	source.format, raw.Format = seen.format, formats[seen.format].view
-	if seen.format.Compressed() {
-		raw.Width, raw.Height = raw.Width*blockSide, raw.Height*blockSide
-	} else {
-		raw.Format += uint32(seen.channels / 2)
-	}
+	source.view = v.raw(array, seen)
+	source.levels = v.Levels
+	source.format = seen.format
 	return nil
 }
 
+// checkRanges checks the levels and layers of a view, whose counts are filled in, against those of its array.
+func (v View) checkRanges(levels, layers int, cube bool) error {
+	layerUnit := 1
+	if cube {
+		layerUnit = cubeFaces
+	}
+	return cmp.Or(
+		errs.Range("cu: View.FirstLevel", v.FirstLevel, 0, levels-1),
+		errs.Range("cu: View.Levels", v.Levels, 1, levels-v.FirstLevel),
+		errs.Range("cu: View.FirstLayer", v.FirstLayer, 0, layers-1),
+		errs.Range("cu: View.Layers", v.Layers, 1, layers-v.FirstLayer),
+		errs.Aligned("cu: View.FirstLayer", v.FirstLayer, layerUnit),
+		errs.Aligned("cu: View.Layers", v.Layers, layerUnit),
+	)
+}
+
+// element returns what the view sees in place of the stored element. That is stored itself if the view names no
+// format, or names the same one in other words.
+func (v View) element(stored element) element {
+	seen := element{v.Format, v.Channels}
+	sameAsStored := seen.format == stored.format && seen.rawChannels() == stored.rawChannels()
+	if seen == (element{}) || sameAsStored {
+		return stored
+	}
+	return seen
+}
+
+// raw translates a view that has been checked, and that sees the array's texels as seen.
+func (v View) raw(array ArrayDesc, seen element) *cuapi.CUDA_RESOURCE_VIEW_DESC {
+	raw := &cuapi.CUDA_RESOURCE_VIEW_DESC{
+		// The driver refuses CU_RES_VIEW_FORMAT_NONE, so a view always names its format.
+		Format: formats[seen.format].view,
+		Width:  uint64(array.Width), Height: uint64(array.Height), Depth: uint64(array.rawDepth()),
+		FirstMipmapLevel: uint32(v.FirstLevel), LastMipmapLevel: uint32(v.FirstLevel + v.Levels - 1),
+	}
+	if array.Layers > 0 {
+		raw.FirstLayer = uint32(v.FirstLayer)
+		raw.LastLayer = uint32(v.FirstLayer + v.Layers - 1)
+	}
+	if seen.format.Compressed() {
+		raw.Width *= blockSide
+		raw.Height *= blockSide
+	} else {
+		// The view formats for 1, 2 and 4 channels have consecutive numbers.
+		raw.Format += uint32(seen.channels / 2)
+	}
+	return raw
+}
+
+// checkReinterpretation returns the reason why no view can see the stored element as seen, or nil.
 func checkReinterpretation(seen, stored element) error {
-	switch err := seen.check("View"); {
-	case err != nil:
+	if err := seen.check("View"); err != nil {
 		return err
+	}
+	switch {
 	case formats[seen.format].view == 0:
-		return errs.New(ErrNotSupported, "cu: CUDA has no views in the format %v, not even of some levels or layers", seen.format)
+		return errs.New(ErrNotSupported,
+			"cu: CUDA has no views in the format %v, not even of some levels or layers", seen.format)
 	case stored.format.Compressed():
-		return errs.New(ErrNotSupported, "cu: CUDA has no views of an array of %v, not even of some levels or layers", stored.format)
+		return errs.New(ErrNotSupported,
+			"cu: CUDA has no views of an array of %v, not even of some levels or layers", stored.format)
 	case seen.bytes() != stored.bytes():
-		return errs.Invalid("cu: View.Format has texels of %d bytes, but the array's have %d", seen.bytes(), stored.bytes())
+		return errs.Invalid("cu: View.Format has texels of %d bytes, but the array's have %d",
+			seen.bytes(), stored.bytes())
 	case seen.format.Compressed() && stored.format != FormatUint32:
-		return errs.Invalid("cu: View.Format is %v, which needs an array of Uint32 channels, not %v", seen.format, stored.format)
+		return errs.Invalid("cu: View.Format is %v, which needs an array of Uint32 channels, not %v",
+			seen.format, stored.format)
 	}
 	return nil
 }
@@ -91,32 +127,66 @@ type MemoryView struct {
 	Width, Height, Pitch int
 }
 
-func (v MemoryView) resource(m *Memory) (*cuapi.CUDA_RESOURCE_DESC, error) {
-	texel, l := element{v.Format, v.Channels}, m.ctx.device.limits
+func (v MemoryView) element() element { return element{v.Format, v.Channels} }
+func (v MemoryView) rowBytes() int    { return v.Width * v.element().bytes() }
+
+// bytes returns the distance from the view's first byte to its end.
+func (v MemoryView) bytes() int { return max(v.Height-1, 0)*v.Pitch + v.rowBytes() }
+
+// check returns the reason why no texture can have this view of the memory, or nil.
+func (v MemoryView) check(m *Memory) error {
 	if v.Format.Compressed() {
-		return nil, errs.New(ErrNotSupported, "cu: MemoryView.Format is %v, which only arrays can have", v.Format)
+		return errs.New(ErrNotSupported, "cu: MemoryView.Format is %v, which only arrays can have", v.Format)
 	}
-	start, rowBytes := m.ptr.Add(v.Offset), v.Width*texel.bytes()
-	err := cmp.Or(texel.check("MemoryView"), errs.Range("cu: MemoryView.Offset", v.Offset, 0, m.size-1))
-	if misaligned := int(start) % max(l.textureAlignment, 1); err == nil && misaligned != 0 {
-		err = errs.Invalid("cu: the texels start %d bytes past a multiple of %d, which a texture's address must be", misaligned, l.textureAlignment)
+	l := m.ctx.device.limits
+	err := cmp.Or(
+		v.element().check("MemoryView"),
+		v.Format.checkDriver("MemoryView", l.driverVersion),
+		errs.Range("cu: MemoryView.Offset", v.Offset, 0, m.size-1),
+	)
+	if err != nil {
+		return err
 	}
-	resource, size := new(cuapi.CUDA_RESOURCE_DESC), rowBytes
+	if misaligned := int(m.ptr.Add(v.Offset)) % max(l.textureAlignment, 1); misaligned != 0 {
+		return errs.Invalid("cu: the texels start %d bytes past a multiple of %d, which a texture's address must be",
+			misaligned, l.textureAlignment)
+	}
+	return cmp.Or(
+		v.checkExtent(l),
+		errs.Range("cu: the MemoryView's length in bytes", v.bytes(), 1, m.size-v.Offset),
+	)
+}
+
+func (v MemoryView) checkExtent(l *limits) error {
 	if v.Height == 0 {
-		err = cmp.Or(err, errs.Range("cu: MemoryView.Width", v.Width, 1, l.linear.width))
-		resource.ResType = cuapi.CU_RESOURCE_TYPE_LINEAR
-		*resource.Res.Linear() = cuapi.CUDA_RESOURCE_DESC_res_linear{
-			DevPtr: uint64(start), Format: uint32(v.Format), NumChannels: texel.rawChannels(), SizeInBytes: uint64(size),
-		}
-	} else {
-		err = cmp.Or(err,
-			errs.Range("cu: MemoryView.Width", v.Width, 1, l.pitched.width), errs.Range("cu: MemoryView.Height", v.Height, 1, l.pitched.height),
-			errs.Range("cu: MemoryView.Pitch", v.Pitch, rowBytes, l.pitch), errs.Aligned("cu: MemoryView.Pitch", v.Pitch, l.pitchAlignment))
-		resource.ResType, size = cuapi.CU_RESOURCE_TYPE_PITCH2D, (v.Height-1)*v.Pitch+rowBytes
-		*resource.Res.Pitch2D() = cuapi.CUDA_RESOURCE_DESC_res_pitch2D{
-			DevPtr: uint64(start), Format: uint32(v.Format), NumChannels: texel.rawChannels(),
-			Width: uint64(v.Width), Height: uint64(v.Height), PitchInBytes: uint64(v.Pitch),
-		}
+		return errs.Range("cu: MemoryView.Width", v.Width, 1, l.linear.width)
 	}
-	return resource, cmp.Or(err, errs.Range("cu: the MemoryView's length in bytes", size, 1, m.size-v.Offset))
+	return cmp.Or(
+		errs.Range("cu: MemoryView.Width", v.Width, 1, l.pitched.width),
+		errs.Range("cu: MemoryView.Height", v.Height, 1, l.pitched.height),
+		errs.Range("cu: MemoryView.Pitch", v.Pitch, v.rowBytes(), l.pitch),
+		errs.Aligned("cu: MemoryView.Pitch", v.Pitch, l.pitchAlignment),
+	)
+}
+
+// resource checks and translates a view of the memory.
+func (v MemoryView) resource(m *Memory) (*cuapi.CUDA_RESOURCE_DESC, error) {
+	if err := v.check(m); err != nil {
+		return nil, err
+	}
+	start := uint64(m.ptr.Add(v.Offset))
+	channels := v.element().rawChannels()
+	if v.Height == 0 {
+		resource := &cuapi.CUDA_RESOURCE_DESC{ResType: cuapi.CU_RESOURCE_TYPE_LINEAR}
+		*resource.Res.Linear() = cuapi.CUDA_RESOURCE_DESC_res_linear{
+			DevPtr: start, Format: uint32(v.Format), NumChannels: channels, SizeInBytes: uint64(v.bytes()),
+		}
+		return resource, nil
+	}
+	resource := &cuapi.CUDA_RESOURCE_DESC{ResType: cuapi.CU_RESOURCE_TYPE_PITCH2D}
+	*resource.Res.Pitch2D() = cuapi.CUDA_RESOURCE_DESC_res_pitch2D{
+		DevPtr: start, Format: uint32(v.Format), NumChannels: channels,
+		Width: uint64(v.Width), Height: uint64(v.Height), PitchInBytes: uint64(v.Pitch),
+	}
+	return resource, nil
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/vkcuda/vkcuda/cu"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
@@ -17,13 +19,19 @@ func TestVirtualMemoryGrowsInPlace(t *testing.T) {
 	c, s := open(t)
 	unit := Must(c.Granularity())(t)
 	addresses := Must(c.NewAddressRange(3*unit - 1))(t)
-	first, second := Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t), Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: unit}))(t)
+	first := Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
+	second := Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: unit}))(t)
 	file := Must(first.Export())(t)
 	defer file.Close()
 	again := Must(c.ImportPhysicalMemory(file, first.Size()))(t)
-	low, high, alias := Must(addresses.Map(0, first))(t), Must(addresses.Map(unit, second))(t), Must(addresses.Map(2*unit, again))(t)
-	if first.Size() != unit || addresses.Size() != 3*unit || low.Ptr() != addresses.Ptr() || high.Ptr().Sub(low.Ptr()) != unit {
-		t.Errorf("sizes %d and %d; mapped at %v and %v", first.Size(), addresses.Size(), low.Ptr(), high.Ptr())
+	low := Must(addresses.Map(0, first))(t)
+	high := Must(addresses.Map(unit, second))(t)
+	alias := Must(addresses.Map(2*unit, again))(t)
+	if first.Size() != unit || addresses.Size() != 3*unit {
+		t.Errorf("the sizes are %d and %d, with a unit of %d", first.Size(), addresses.Size(), unit)
+	}
+	if low.Ptr() != addresses.Ptr() || high.Ptr().Sub(low.Ptr()) != unit {
+		t.Errorf("the memory is mapped at %v and %v, in a range from %v", low.Ptr(), high.Ptr(), addresses.Ptr())
 	}
 	Fails(t, Err(second.Export()), cu.ErrInvalid, "Exportable")
 	Fails(t, Err(addresses.Map(unit, first)), nil, "cuMemMap")
@@ -34,7 +42,7 @@ func TestVirtualMemoryGrowsInPlace(t *testing.T) {
 	if Real() && !bytes.Equal(read(t, s, high.Ptr().Add(-1), 2), []byte{7, 9}) {
 		t.Error("a copy does not run from one mapping into the next")
 	}
-	OK(t, s.Fill(low.Ptr(), 8, unit), low.Close()) // with the work in flight
+	OK(t, s.Fill(low.Ptr(), 8, unit), low.Close()) // The fill is still in flight when the mapping is closed.
 	if got := read(t, s, alias.Ptr().Add(unit-1), 1); got[0] != 8 {
 		t.Errorf("the imported memory has %d", got)
 	}
@@ -47,12 +55,18 @@ func TestArraysOnAPool(t *testing.T) {
 	c, s := open(t)
 	flat := cu.ArrayDesc{Width: 300, Height: 200, Format: cu.FormatUint8, Channels: 4}
 	volume := cu.ArrayDesc{Width: 40, Height: 30, Depth: 20, Format: cu.FormatFloat16, Channels: 2}
-	needs, mipped := Must(c.ArrayRequirements(flat))(t), Must(c.MipmappedArrayRequirements(volume, 3))(t)
-	if needs.Size < flat.Bytes() || needs.Size > 2*flat.Bytes() || needs.Size%needs.Alignment != 0 || mipped.Size < volume.Bytes()+volume.Level(1).Bytes() {
-		t.Errorf("the requirements are %+v and %+v", needs, mipped)
+	needs := Must(c.ArrayRequirements(flat))(t)
+	if needs.Size < flat.Bytes() || needs.Size > 2*flat.Bytes() || needs.Size%needs.Alignment != 0 {
+		t.Errorf("the flat array's requirements are %+v", needs)
+	}
+	mipped := Must(c.MipmappedArrayRequirements(volume, 3))(t)
+	if mipped.Size < volume.Bytes()+volume.Level(1).Bytes() {
+		t.Errorf("the mipmapped array's requirements are %+v", mipped)
 	}
 	pool := Must(c.NewArrayPool(needs.Size + mipped.Size))(t)
-	array, alias, chain := Must(pool.MapArray(0, flat))(t), Must(pool.MapArray(0, flat))(t), Must(pool.MapMipmappedArray(needs.Size, volume, 3))(t)
+	array := Must(pool.MapArray(0, flat))(t)
+	alias := Must(pool.MapArray(0, flat))(t)
+	chain := Must(pool.MapMipmappedArray(needs.Size, volume, 3))(t)
 	level := Must(chain.Level(1))(t)
 	pattern, other := Pattern(300, 200, 1), Pattern(20, 15*10, 2)
 	got, gotLevel := make([]byte, len(pattern)), make([]byte, len(other))
@@ -71,31 +85,43 @@ func TestWrongShapesAreRefused(t *testing.T) {
 	Use(t)
 	c, _ := open(t)
 	for word, desc := range map[string]cu.ArrayDesc{
-		"has a Height": {Width: 4, Depth: 4}, "neither Layers": {Width: 4, Height: 4, Depth: 4, Layers: 2}, "square": {Width: 4, Height: 5, Cube: true},
-		"in sixes": {Width: 4, Height: 4, Cube: true, Layers: 8}, "Layers is 99999": {Width: 4, Layers: 99999}, "Depth is 99999": {Width: 4, Height: 4, Depth: 99999},
-		"Height is -1": {Width: 4, Height: -1},
+		"has a Height":    {Width: 4, Depth: 4},
+		"neither Layers":  {Width: 4, Height: 4, Depth: 4, Layers: 2},
+		"square":          {Width: 4, Height: 5, Cube: true},
+		"in sixes":        {Width: 4, Height: 4, Cube: true, Layers: 8},
+		"Layers is 99999": {Width: 4, Layers: 99999},
+		"Depth is 99999":  {Width: 4, Height: 4, Depth: 99999},
+		"Height is -1":    {Width: 4, Height: -1},
 	} {
 		desc.Format, desc.Channels = cu.FormatUint8, 1
 		Fails(t, Err(c.NewArray(desc)), cu.ErrInvalid, word)
 	}
-	Fails(t, Err(c.NewArray(cu.ArrayDesc{Width: 4, Height: 4, Format: cu.FormatBC4, Channels: 2})), cu.ErrInvalid, "BC4 has 1")
+	twoChannels := cu.ArrayDesc{Width: 4, Height: 4, Format: cu.FormatBC4, Channels: 2}
+	Fails(t, Err(c.NewArray(twoChannels)), cu.ErrInvalid, "BC4 has 1")
 }
 
 func TestHandlesOfOtherPlatformsSayWhereTheyWork(t *testing.T) {
 	Use(t)
 	c, _ := open(t)
-	Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{Type: cu.HandleD3D12Heap, Handle: 4, Size: 1})), cu.ErrNotSupported, "D3D12 heap", "Windows", runtime.GOOS)
-	Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{Type: cu.HandleDMABuf, File: os.Stdin, Size: 1})), cu.ErrNotSupported, "dma-buf", "Thor")
+	heap := cu.ExternalMemoryDesc{Type: cu.HandleD3D12Heap, Handle: 4, Size: 1}
+	Fails(t, Err(c.ImportMemory(heap)), cu.ErrNotSupported, "D3D12 heap", "Windows", runtime.GOOS)
+	memfd := os.NewFile(uintptr(Must(unix.MemfdCreate("dma-buf", unix.MFD_CLOEXEC))(t)), "memfd")
+	defer memfd.Close()
+	dmaBuf := cu.ExternalMemoryDesc{Type: cu.HandleDMABuf, File: memfd, Size: 1}
+	Fails(t, Err(c.ImportMemory(dmaBuf)), cu.ErrNotSupported, "dma-buf", "Thor")
 	Fails(t, Err(c.ImportMemory(cu.ExternalMemoryDesc{Type: 10, Size: 1})), cu.ErrInvalid, "Type is 10")
 }
 
-// Case L3.
+// Whichever driver call of a constructor fails, the error must name it, and no handle or descriptor may be left.
 func TestFailedVirtualConstructorsLeakNothing(t *testing.T) {
 	spy := Spy(t)
 	c, s := open(t)
 	desc := cu.ArrayDesc{Width: 8, Height: 8, Format: cu.FormatUint8, Channels: 1}
-	physical, addresses := Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t), Must(c.NewAddressRange(1))(t)
-	pool, memory, file := Must(c.NewArrayPool(1))(t), Must(c.NewMemory(8))(t), Must(physical.Export())(t)
+	physical := Must(c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
+	addresses := Must(c.NewAddressRange(1))(t)
+	pool := Must(c.NewArrayPool(1))(t)
+	memory := Must(c.NewMemory(8))(t)
+	file := Must(physical.Export())(t)
 	defer file.Close()
 	for name, construct := range map[string]func() (io.Closer, error){
 		"Physical":  func() (io.Closer, error) { return c.NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1}) },
@@ -115,7 +141,8 @@ func TestFailedVirtualConstructorsLeakNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
 	}
-	if calls := spy.Calls(func() { Must(c.ArrayRequirements(desc))(t) }); slices.Contains(calls, "cuMemCreate") {
+	calls := spy.Calls(func() { Must(c.ArrayRequirements(desc))(t) })
+	if slices.Contains(calls, "cuMemCreate") {
 		t.Errorf("asking for requirements called %v", calls)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -41,14 +40,19 @@ func TestNoWaitSpinsInTheDriverBehindAKernel(t *testing.T) {
 	api := cuapi.LoadDriver(Must(cuapi.Library.Load())(t))
 	finished := func() bool { return api.CuEventQuery(kernelEnd.Handle()).Code == cuapi.CUDA_SUCCESS }
 
-	var spun atomic.Bool
+	var (
+		busyStream uintptr
+		spun       bool
+	)
 	for _, call := range []string{"cuStreamSynchronize", "cuCtxSynchronize"} {
 		spy.Override(call, func(a intercept.Args, next intercept.Func) uintptr {
-			if !finished() {
-				spun.Store(true)
+			coversKernel := call == "cuCtxSynchronize" || a[0] == busyStream
+			if coversKernel && !finished() {
+				spun = true
 			}
 			return next(a)
 		})
+		defer spy.Override(call, nil)
 	}
 	ctx := context.Background() // A wait that cannot be cancelled must not spin either.
 	bytes := make([]byte, 4)
@@ -64,9 +68,10 @@ func TestNoWaitSpinsInTheDriverBehindAKernel(t *testing.T) {
 		s := Must(c.NewStream())(t)
 		pause(s, 20*time.Millisecond)
 		OK(t, s.Record(kernelEnd))
-		spun.Store(false)
+		busyStream = s.Handle()
+		spun = false
 		OK(t, wait(s))
-		if spun.Load() {
+		if spun {
 			t.Errorf("%s waited for the kernel in the driver", name)
 		}
 		OK(t, c.Do(func() error {
