@@ -1,7 +1,6 @@
 package vk
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -18,7 +17,8 @@ import (
 // resource is a buffer or an image together with its allocation.
 type resource struct {
 	object
-	kind       MemoryKind
+	kind MemoryKind
+	// addressed says that buffers in the memory may have device addresses.
 	addressed  bool
 	needs      inner.Requirements
 	memory     uintptr
@@ -27,16 +27,23 @@ type resource struct {
 	own ExportedMemory
 }
 
+// askRequirements has ask fill in a resource's requirements, and returns them.
 func askRequirements(ask func(*vkapi.VkMemoryRequirements2)) inner.Requirements {
 	dedicated := vkapi.VkMemoryDedicatedRequirements{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS}
-	answer := vkapi.VkMemoryRequirements2{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, PNext: unsafe.Pointer(&dedicated)}
+	answer := vkapi.VkMemoryRequirements2{
+		SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2, PNext: unsafe.Pointer(&dedicated),
+	}
 	ask(&answer)
 	needs := answer.MemoryRequirements
 	return inner.Requirements{
-		Size: int(min(needs.Size, math.MaxInt)), Alignment: int(needs.Alignment), TypeBits: needs.MemoryTypeBits, Dedicated: dedicated.RequiresDedicatedAllocation != 0,
+		Size:      int(min(needs.Size, math.MaxInt)),
+		Alignment: int(needs.Alignment),
+		TypeBits:  needs.MemoryTypeBits,
+		Dedicated: dedicated.RequiresDedicatedAllocation != 0,
 	}
 }
 
+// checkMemoryKind refuses a kind beyond last, and an exportable one on a device that cannot share.
 func (d *Device) checkMemoryKind(field string, kind, last MemoryKind) error {
 	if kind == MemoryExportable {
 		return d.host.CheckSharing()
@@ -44,66 +51,119 @@ func (d *Device) checkMemoryKind(field string, kind, last MemoryKind) error {
 	return errs.Range(field, int(kind), int(MemoryDevice), int(last))
 }
 
-// allocate gives the resource new memory, or imports in if that is not nil, and returns the offset to
-// bind at. New memory is dedicated to owner, which every driver can export and some insist on.
-func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, in *inner.Backing) (offset uint64, err error) {
-	d, memory := r.dev, inner.Memory{Size: r.needs.Size, Dedicated: true}
-	if in != nil {
-		if in.Handle != 0 {
-			r.memory = uintptr(in.Handle)
-			return uint64(in.Offset), r.needs.Check(*in)
-		}
-		if in.Memory.File == nil {
-			return 0, errs.Invalid("vk: the file to import is nil")
-		}
-		memory, offset, err = in.Memory, uint64(in.Offset), r.needs.Check(*in)
+// obtainMemory gives the resource its memory, and returns the offset to bind at. If backing is nil the memory is
+// new, and is dedicated to owner, which every driver can export and some insist on.
+func (r *resource) obtainMemory(owner vkapi.VkMemoryDedicatedAllocateInfo, backing *inner.Backing) (uint64, error) {
+	if backing == nil {
+		return 0, r.allocate(owner, inner.Memory{Size: r.needs.Size, Dedicated: true})
 	}
-	if err == nil && memory.Size > d.physical.MaxAllocation {
-		err = errs.Invalid("vk: the allocation needs %d bytes; the device's limit is %d", memory.Size, d.physical.MaxAllocation)
+	if backing.Handle == 0 && backing.Memory.File == nil {
+		return 0, errs.Invalid("vk: the file to import is nil")
 	}
-	index, typeErr := d.memoryType(r.needs.TypeBits, memory.TypeBits, r.kind)
-	if err := cmp.Or(err, typeErr); err != nil {
+	if err := r.needs.Check(*backing); err != nil {
 		return 0, err
 	}
-	r.memoryType = index
-	info := vkapi.VkMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(memory.Size), MemoryTypeIndex: index}
+	if backing.Handle != 0 {
+		r.memory = uintptr(backing.Handle)
+		return uint64(backing.Offset), nil
+	}
+	return uint64(backing.Offset), r.allocate(owner, backing.Memory)
+}
+
+// allocate makes an allocation that is freed with the resource. If memory has a File, the allocation imports it.
+func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, memory inner.Memory) error {
+	d := r.dev
+	if memory.Size > d.physical.MaxAllocation {
+		return errs.Invalid("vk: the allocation needs %d bytes; the device's limit is %d",
+			memory.Size, d.physical.MaxAllocation)
+	}
+	memoryType, err := d.chooseMemoryType(r.needs.TypeBits, memory.TypeBits, r.kind)
+	if err != nil {
+		return err
+	}
+	r.memoryType = memoryType
+	info := allocateInfo(memory.Size, memoryType)
 	if memory.Dedicated {
 		owner.SType = vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO
 		info.PNext = unsafe.Pointer(&owner)
 	}
 	if r.addressed {
 		info.PNext = unsafe.Pointer(&vkapi.VkMemoryAllocateFlagsInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, PNext: info.PNext, Flags: vkapi.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
+			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, PNext: info.PNext,
+			Flags: vkapi.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT,
 		})
 	}
-	attempt := func() error { return check(d.api.VkAllocateMemory(d.handle, &info, nil, &r.memory)) }
-	if in != nil {
-		attempt = func() error { return d.importMemory(info, memory.File, &r.memory) }
-	} else if r.kind == MemoryExportable {
-		r.own, info.PNext = ExportedMemory{Size: memory.Size, Dedicated: true, TypeBits: 1 << index}, exportable(info.PNext)
+	if memory.File == nil && r.kind == MemoryExportable {
+		info.PNext = exportable(info.PNext)
+		r.own = ExportedMemory{Size: memory.Size, Dedicated: true, TypeBits: 1 << memoryType}
 	}
-	if err = attempt(); errors.Is(err, Result(vkapi.VK_ERROR_OUT_OF_DEVICE_MEMORY)) && d.forgetFailure(index) {
-		err = attempt()
+	err = d.retryAllocation(memoryType, func() error {
+		if memory.File != nil {
+			return d.importMemory(info, memory.File, &r.memory)
+		}
+		return check(d.api.VkAllocateMemory(d.handle, &info, nil, &r.memory))
+	})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		life.New(r.life, "vk: memory", func() error {
-			d.api.VkFreeMemory(d.handle, r.memory, nil)
-			return nil
-		})
-	}
-	return offset, err
+	life.New(r.life, "vk: memory", func() error {
+		d.api.VkFreeMemory(d.handle, r.memory, nil)
+		return nil
+	})
+	return nil
 }
 
+func allocateInfo(size int, memoryType uint32) vkapi.VkMemoryAllocateInfo {
+	return vkapi.VkMemoryAllocateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(size), MemoryTypeIndex: memoryType,
+	}
+}
+
+// exportable puts the wish for an opaque FD in front of an allocation's chain of structures.
 func exportable(chain unsafe.Pointer) unsafe.Pointer {
-	return unsafe.Pointer(&vkapi.VkExportMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, PNext: chain, HandleTypes: opaqueFD})
+	return unsafe.Pointer(&vkapi.VkExportMemoryAllocateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, PNext: chain, HandleTypes: opaqueFD,
+	})
 }
 
-// forgetFailure frees a byte of memory, and reports whether it could. Once an allocation has failed,
-// NVIDIA's driver fails its like until Vulkan frees something, however much CUDA has freed.
+// retryAllocation calls attempt, and again if the driver may only be remembering an earlier failure.
+//
+// Once an allocation has failed, NVIDIA's driver fails its like until Vulkan frees something, however much CUDA has
+// freed. The same seems to hold for host memory that failed for lack of a file descriptor. Even one byte of the
+// failed type may then be refused, so the GPU's own memory is tried as well.
+func (d *Device) retryAllocation(memoryType uint32, attempt func() error) error {
+	err := attempt()
+	if !errors.Is(err, ErrOutOfMemory) {
+		return err
+	}
+	typesToFree := []uint32{memoryType}
+	local, noLocal := d.chooseMemoryType(math.MaxUint32, 0, MemoryDevice)
+	if noLocal == nil && local != memoryType {
+		typesToFree = append(typesToFree, local)
+	}
+	for _, typeToFree := range typesToFree {
+		forgotten := d.forgetFailure(typeToFree)
+		if !forgotten {
+			continue
+		}
+		err = attempt()
+		if !errors.Is(err, ErrOutOfMemory) {
+			break
+		}
+	}
+	return err
+}
+
+// forgetFailure allocates and frees one exportable byte of a memory type, and reports whether it could.
 func (d *Device) forgetFailure(memoryType uint32) bool {
+	if err := d.host.CheckSharing(); err != nil {
+		return false
+	}
+	info := allocateInfo(1, memoryType)
+	info.PNext = exportable(nil)
 	var memory uintptr
-	info := vkapi.VkMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, PNext: exportable(nil), AllocationSize: 1, MemoryTypeIndex: memoryType}
-	if d.host.CheckSharing() != nil || check(d.api.VkAllocateMemory(d.handle, &info, nil, &memory)) != nil {
+	status := d.api.VkAllocateMemory(d.handle, &info, nil, &memory)
+	if status.Code != vkapi.VK_SUCCESS {
 		return false
 	}
 	d.api.VkFreeMemory(d.handle, memory, nil)
@@ -113,20 +173,27 @@ func (d *Device) forgetFailure(memoryType uint32) bool {
 func (d *Device) importMemory(info vkapi.VkMemoryAllocateInfo, file *os.File, memory *uintptr) error {
 	err := fd.Give(file, func(fd int) error {
 		info.PNext = unsafe.Pointer(&vkapi.VkImportMemoryFdInfoKHR{
-			SType: vkapi.VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, PNext: info.PNext, HandleType: opaqueFD, Fd: int32(fd),
+			SType: vkapi.VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, PNext: info.PNext,
+			HandleType: opaqueFD, Fd: int32(fd),
 		})
 		return check(d.api.VkAllocateMemory(d.handle, &info, nil, memory))
 	})
 	if err != nil {
-		return fmt.Errorf("%w (importing %q, which must be %d bytes exported from this GPU)", err, file.Name(), info.AllocationSize)
+		return fmt.Errorf("%w (importing %q, which must be %d bytes exported from this GPU)",
+			err, file.Name(), info.AllocationSize)
 	}
 	return nil
 }
 
-func (d *Device) memoryType(allowed, stated uint32, kind MemoryKind) (uint32, error) {
+// chooseMemoryType returns the index of the best memory type for a kind of memory. allowed has a bit for each type
+// that the resource can live in. stated has the types that an exporter says its memory has, or is 0.
+func (d *Device) chooseMemoryType(allowed, stated uint32, kind MemoryKind) (uint32, error) {
+	// Each choice is a set of properties that the type must have, and the best choice comes first.
 	choices := []uint32{vkapi.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT}
 	if stated != 0 {
-		choices, allowed = append(choices, 0), allowed&stated
+		const anyProperties = 0
+		choices = append(choices, anyProperties)
+		allowed &= stated
 	}
 	if kind == MemoryHost {
 		// Reading uncached memory is many times slower.

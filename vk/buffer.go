@@ -11,26 +11,6 @@ import (
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
 
-// BufferUsage is a set of VkBufferUsageFlagBits.
-type BufferUsage uint32
-
-// What a buffer may be used as. One that this package makes always has the first two.
-const (
-	BufferUsageTransferSrc  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
-	BufferUsageTransferDst  BufferUsage = vkapi.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-	BufferUsageUniformTexel BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
-	BufferUsageStorageTexel BufferUsage = vkapi.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
-	BufferUsageUniform      BufferUsage = vkapi.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
-	BufferUsageStorage      BufferUsage = vkapi.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
-	BufferUsageIndex        BufferUsage = vkapi.VK_BUFFER_USAGE_INDEX_BUFFER_BIT
-	BufferUsageVertex       BufferUsage = vkapi.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
-	BufferUsageIndirect     BufferUsage = vkapi.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
-	// BufferUsageAddress gives it a device address, which a kernel on the queue route needs.
-	BufferUsageAddress BufferUsage = vkapi.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
-
-	bufferUsageCopy = BufferUsageTransferSrc | BufferUsageTransferDst
-)
-
 // BufferDesc describes a buffer.
 type BufferDesc struct {
 	// Label names it in debuggers and validation messages.
@@ -49,10 +29,12 @@ type Buffer struct {
 // CheckBuffer returns the reason why [Device.NewBuffer] would refuse desc, or nil.
 func (d *Device) CheckBuffer(desc BufferDesc) error {
 	if unknown := desc.Usage &^ inner.KnownBufferUsage; unknown != 0 {
-		return errs.New(ErrNotSupported, "vk: BufferDesc.Usage has the bits %#x, which are none of the BufferUsage constants", uint32(unknown))
+		return errs.New(ErrNotSupported,
+			"vk: BufferDesc.Usage is %v, and the bits %v are none of the BufferUsage constants", desc.Usage, unknown)
 	}
 	if desc.Usage&BufferUsageAddress != 0 && !d.host.BufferAddresses {
-		return errs.New(ErrNotSupported, "vk: BufferUsageAddress needs Host.BufferAddresses; enable the bufferDeviceAddress feature when making the device")
+		return errs.New(ErrNotSupported, "vk: BufferUsageAddress needs Host.BufferAddresses; "+
+			"enable the bufferDeviceAddress feature when making the device")
 	}
 	return cmp.Or(
 		errs.Range("vk: BufferDesc.Size", desc.Size, 1, d.physical.MaxAllocation),
@@ -73,12 +55,14 @@ func (d *Device) borrowBuffer(handle BufferHandle) (*Buffer, error) {
 	return b, nil
 }
 
-func (d *Device) newBuffer(desc BufferDesc, in *inner.Backing) (*Buffer, error) {
+// newBuffer makes a buffer in backing, or in new memory if backing is nil.
+func (d *Device) newBuffer(desc BufferDesc, backing *inner.Backing) (*Buffer, error) {
 	if err := d.CheckBuffer(desc); err != nil {
 		return nil, err
 	}
 	info := vkapi.VkBufferCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(desc.Size), Usage: uint32(desc.Usage | bufferUsageCopy),
+		SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+		Size:  uint64(desc.Size), Usage: uint32(desc.Usage | bufferUsageCopy),
 	}
 	if desc.Memory == MemoryExportable {
 		info.PNext = unsafe.Pointer(&vkapi.VkExternalMemoryBufferCreateInfo{
@@ -88,7 +72,10 @@ func (d *Device) newBuffer(desc BufferDesc, in *inner.Backing) (*Buffer, error) 
 	b := &Buffer{resource: resource{kind: desc.Memory, addressed: desc.Usage&BufferUsageAddress != 0}}
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateBuffer(d.handle, &info, nil, handle) }
 	finish := func() error {
-		return cmp.Or(b.bind(desc.Size, in), b.setLabel(vkapi.VK_OBJECT_TYPE_BUFFER, desc.Label))
+		if err := b.bind(desc.Size, backing); err != nil {
+			return err
+		}
+		return b.setLabel(vkapi.VK_OBJECT_TYPE_BUFFER, desc.Label)
 	}
 	if err := b.start(d, "buffer", create, d.api.VkDestroyBuffer, finish); err != nil {
 		return nil, err
@@ -104,15 +91,19 @@ func (b *Buffer) askNeeds() {
 	})
 }
 
-func (b *Buffer) bind(size int, in *inner.Backing) error {
+// bind gives the buffer its memory, and maps that if it is the host's.
+func (b *Buffer) bind(size int, backing *inner.Backing) error {
 	b.askNeeds()
 	d := b.dev
-	offset, err := b.allocate(vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}, in)
+	offset, err := b.obtainMemory(vkapi.VkMemoryDedicatedAllocateInfo{Buffer: b.handle}, backing)
 	if err != nil {
 		return err
 	}
-	if err := check(d.api.VkBindBufferMemory(d.handle, b.handle, b.memory, offset)); err != nil || b.kind != MemoryHost {
+	if err := check(d.api.VkBindBufferMemory(d.handle, b.handle, b.memory, offset)); err != nil {
 		return err
+	}
+	if b.kind != MemoryHost {
+		return nil
 	}
 	var address unsafe.Pointer
 	if err := check(d.api.VkMapMemory(d.handle, b.memory, 0, uint64(size), 0, &address)); err != nil {

@@ -10,7 +10,8 @@ import (
 // A CommandBuffer is a primary command buffer that owns its pool, so each can be recorded on a
 // goroutine of its own.
 type CommandBuffer struct {
-	object // the pool
+	// The object's handle is the VkCommandPool, whose destruction frees the buffer.
+	object
 	buffer uintptr
 	begin  vkapi.VkCommandBufferBeginInfo
 }
@@ -18,18 +19,20 @@ type CommandBuffer struct {
 // NewCommandBuffer makes a command buffer for the device's queue.
 func (d *Device) NewCommandBuffer() (*CommandBuffer, error) {
 	c := &CommandBuffer{begin: vkapi.VkCommandBufferBeginInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, Flags: vkapi.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
+		SType: vkapi.VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+		Flags: vkapi.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT,
 	}}
-	err := c.start(d, "command buffer", func(pool *uintptr) ffi.Status {
+	createPool := func(pool *uintptr) ffi.Status {
 		return d.api.VkCreateCommandPool(d.handle, &vkapi.VkCommandPoolCreateInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, QueueFamilyIndex: uint32(d.host.QueueFamily),
 		}, nil, pool)
-	}, d.api.VkDestroyCommandPool, func() error {
+	}
+	allocateBuffer := func() error {
 		return check(d.api.VkAllocateCommandBuffers(d.handle, &vkapi.VkCommandBufferAllocateInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, CommandPool: c.handle, CommandBufferCount: 1,
 		}, &c.buffer))
-	})
-	if err != nil {
+	}
+	if err := c.start(d, "command buffer", createPool, d.api.VkDestroyCommandPool, allocateBuffer); err != nil {
 		return nil, err
 	}
 	return c, nil

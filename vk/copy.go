@@ -34,6 +34,7 @@ type ImageLevel struct {
 	Depth, Layers int
 }
 
+// region checks and describes a copy between the level and rows without padding.
 func (l ImageLevel) region(d *Device, rows BufferOffset) (*vkapi.VkBufferImageCopy, error) {
 	if l.Image == 0 {
 		return nil, errNullResource
@@ -44,17 +45,24 @@ func (l ImageLevel) region(d *Device, rows BufferOffset) (*vkapi.VkBufferImageCo
 	if !d.draws && l.Format.aspect(l.Plane)&vkapi.VK_IMAGE_ASPECT_DEPTH_BIT != 0 {
 		return nil, errs.New(ErrNotSupported, "vk: only a queue that draws can copy %v", l.Format)
 	}
-	region := &vkapi.VkBufferImageCopy{
-		BufferOffset:     uint64(rows.Offset),
-		ImageSubresource: vkapi.VkImageSubresourceLayers{AspectMask: l.Format.aspect(l.Plane), MipLevel: uint32(l.Level), LayerCount: uint32(max(l.Layers, 1))},
-		ImageExtent:      vkapi.VkExtent3D{Width: uint32(l.Width), Height: uint32(l.Height), Depth: uint32(max(l.Depth, 1))},
-	}
-	return region, cmp.Or(rows.check(),
+	err := cmp.Or(
+		rows.check(),
 		errs.Range("vk: ImageLevel.Level", l.Level, 0, 31),
 		errs.Range("vk: ImageLevel.Width", l.Width, 1, math.MaxInt32),
 		errs.Range("vk: ImageLevel.Height", l.Height, 1, math.MaxInt32),
 		errs.Range("vk: ImageLevel.Depth", l.Depth, 0, math.MaxInt32),
-		errs.Range("vk: ImageLevel.Layers", l.Layers, 0, math.MaxInt32))
+		errs.Range("vk: ImageLevel.Layers", l.Layers, 0, math.MaxInt32),
+	)
+	if err != nil {
+		return nil, err
+	}
+	return &vkapi.VkBufferImageCopy{
+		BufferOffset: uint64(rows.Offset),
+		ImageSubresource: vkapi.VkImageSubresourceLayers{
+			AspectMask: l.Format.aspect(l.Plane), MipLevel: uint32(l.Level), LayerCount: uint32(max(l.Layers, 1)),
+		},
+		ImageExtent: vkapi.VkExtent3D{Width: uint32(l.Width), Height: uint32(l.Height), Depth: uint32(max(l.Depth, 1))},
+	}, nil
 }
 
 // CopyBuffer records a copy of size bytes.
@@ -63,7 +71,9 @@ func (d *Device) CopyBuffer(cmd CommandBufferHandle, dst, src BufferOffset, size
 		return err
 	}
 	region := vkapi.VkBufferCopy{SrcOffset: uint64(src.Offset), DstOffset: uint64(dst.Offset), Size: uint64(size)}
-	return d.record(cmd, func() { d.api.VkCmdCopyBuffer(uintptr(cmd), uintptr(src.Buffer), uintptr(dst.Buffer), 1, &region) })
+	return d.record(cmd, func() {
+		d.api.VkCmdCopyBuffer(uintptr(cmd), uintptr(src.Buffer), uintptr(dst.Buffer), 1, &region)
+	})
 }
 
 // CopyToImage records a copy of rows without padding into a level.
@@ -73,7 +83,8 @@ func (d *Device) CopyToImage(cmd CommandBufferHandle, dst ImageLevel, src Buffer
 		return err
 	}
 	return d.record(cmd, func() {
-		d.api.VkCmdCopyBufferToImage(uintptr(cmd), uintptr(src.Buffer), uintptr(dst.Image), uint32(dst.Layout), 1, region)
+		buffer, image := uintptr(src.Buffer), uintptr(dst.Image)
+		d.api.VkCmdCopyBufferToImage(uintptr(cmd), buffer, image, uint32(dst.Layout), 1, region)
 	})
 }
 
@@ -84,6 +95,7 @@ func (d *Device) CopyFromImage(cmd CommandBufferHandle, dst BufferOffset, src Im
 		return err
 	}
 	return d.record(cmd, func() {
-		d.api.VkCmdCopyImageToBuffer(uintptr(cmd), uintptr(src.Image), uint32(src.Layout), uintptr(dst.Buffer), 1, region)
+		image, buffer := uintptr(src.Image), uintptr(dst.Buffer)
+		d.api.VkCmdCopyImageToBuffer(uintptr(cmd), image, uint32(src.Layout), buffer, 1, region)
 	})
 }

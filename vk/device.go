@@ -3,11 +3,13 @@ package vk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/base/life"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
@@ -16,12 +18,14 @@ import (
 // A Device is a Vulkan device with one queue, and the parent of all that is made from it.
 type Device struct {
 	offer
-	life         *life.Node
-	host         Host
-	physical     PhysicalDevice
-	memory       vkapi.VkPhysicalDeviceMemoryProperties
+	life     *life.Node
+	host     Host
+	physical PhysicalDevice
+	memory   vkapi.VkPhysicalDeviceMemoryProperties
+	// narrowAccess has the accesses that a narrow barrier covers in the device's queue.
 	narrowAccess uint32
-	draws        bool
+	// draws says whether the queue does graphics.
+	draws bool
 
 	handle      uintptr
 	instanceAPI *vkapi.Instance
@@ -39,6 +43,9 @@ type DeviceDesc struct {
 
 // NewDevice makes a device with one queue and what sharing needs. Where the GPU has them, it also
 // enables the queue route, BC formats, cube arrays, anisotropy and YCbCr.
+//
+// Some drivers offer the [QueueRouteExtensions] and then refuse a device that has them. The device is then made
+// without them, and its [Host.QueueRouteRefused] holds the driver's error.
 func (i *Instance) NewDevice(physical PhysicalDevice, desc DeviceDesc) (*Device, error) {
 	if err := physical.CheckSharing(); err != nil {
 		return nil, err
@@ -54,67 +61,115 @@ func (i *Instance) NewDevice(physical PhysicalDevice, desc DeviceDesc) (*Device,
 		return nil, err
 	}
 	defer i.life.Leave()
-	if err := errs.Range("vk: the queue family", family, 0, len(i.queueFamilies(uintptr(physical.Handle)))-1); err != nil {
+	families := len(i.queueFamilies(uintptr(physical.Handle)))
+	if err := errs.Range("vk: the queue family", family, 0, families-1); err != nil {
 		return nil, err
 	}
 	host := Host{
 		GetInstanceProcAddr: i.getProcAddr, Instance: InstanceHandle(i.handle), PhysicalDevice: physical.Handle,
 		QueueFamily: family, APIVersion: Version12, Extensions: SharingExtensions(), TimelineSemaphores: true,
 	}
-	features := i.optionalFeatures(physical, &host)
-	var handle, queue uintptr
-	err := check(i.api.VkCreateDevice(uintptr(physical.Handle), &vkapi.VkDeviceCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, TimelineSemaphore: 1,
-			PNext: unsafe.Pointer(features),
-		}),
-		QueueCreateInfoCount: 1,
-		PQueueCreateInfos: &vkapi.VkDeviceQueueCreateInfo{
-			SType:            vkapi.VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-			QueueFamilyIndex: uint32(host.QueueFamily), QueueCount: 1, PQueuePriorities: new(float32(1)),
-		},
-		EnabledExtensionCount: uint32(len(host.Extensions)), PpEnabledExtensionNames: ffi.CStrings(host.Extensions),
-	}, nil, &handle))
-	if err != nil {
+	if err := i.createBestDevice(physical, &host); err != nil {
 		return nil, err
 	}
-	host.Device = DeviceHandle(handle)
 	d := i.wrapDevice(host, physical)
-	d.api.VkGetDeviceQueue(handle, uint32(host.QueueFamily), 0, &queue)
+	var queue uintptr
+	d.api.VkGetDeviceQueue(d.handle, uint32(host.QueueFamily), 0, &queue)
 	d.host.Queue = QueueHandle(queue)
 	d.life = life.New(i.life, "vk: device", func() error {
-		d.api.VkDestroyDevice(handle, nil)
+		d.api.VkDestroyDevice(d.handle, nil)
 		return nil
 	})
-	// So that Close waits for the queue before it destroys the device's objects.
+	// This makes Close wait for the queue before it destroys the device's objects.
 	d.life.UseOn(life.NewQueue(d.life, "vk: queue", func(context.Context) error {
 		d.host.QueueLock.Lock()
 		defer d.host.QueueLock.Unlock()
-		return check(d.api.VkDeviceWaitIdle(handle))
+		return check(d.api.VkDeviceWaitIdle(d.handle))
 	}, nil))
 	return d, nil
 }
 
-// optionalFeatures returns a chain that enables those that the device has, and notes them in host.
+// createBestDevice creates the device that host describes, with all the optional features and extensions that the
+// driver grants. It notes those, and the device, in host.
+func (i *Instance) createBestDevice(physical PhysicalDevice, host *Host) error {
+	features := i.optionalFeatures(physical, host)
+	if physical.CheckQueueRoute() != nil {
+		return i.createDevice(host, features)
+	}
+	withoutRoute := host.Extensions
+	host.Extensions = slices.Concat(withoutRoute, QueueRouteExtensions())
+	refusal := i.createDevice(host, features)
+	if refusal == nil {
+		return nil
+	}
+	// A lack of memory or of descriptors passes, and must not cost the device its queue route.
+	_, short := fd.Shortage()
+	if short || errors.Is(refusal, ErrOutOfMemory) {
+		return refusal
+	}
+	host.Extensions = withoutRoute
+	if err := i.createDevice(host, features); err != nil {
+		return fmt.Errorf("%w; without the queue route's extensions it failed too (%w)", refusal, err)
+	}
+	host.QueueRouteRefused = refusal
+	return nil
+}
+
+// createDevice makes one attempt, with host's queue family and extensions, and sets host.Device.
+func (i *Instance) createDevice(host *Host, features *vkapi.VkPhysicalDeviceFeatures2) error {
+	timelines := vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
+		SType:             vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES,
+		PNext:             unsafe.Pointer(features),
+		TimelineSemaphore: 1,
+	}
+	queue := vkapi.VkDeviceQueueCreateInfo{
+		SType:            vkapi.VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+		QueueFamilyIndex: uint32(host.QueueFamily), QueueCount: 1, PQueuePriorities: new(float32(1)),
+	}
+	info := vkapi.VkDeviceCreateInfo{
+		SType:                   vkapi.VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+		PNext:                   unsafe.Pointer(&timelines),
+		QueueCreateInfoCount:    1,
+		PQueueCreateInfos:       &queue,
+		EnabledExtensionCount:   uint32(len(host.Extensions)),
+		PpEnabledExtensionNames: ffi.CStrings(host.Extensions),
+	}
+	var handle uintptr
+	if err := check(i.api.VkCreateDevice(uintptr(host.PhysicalDevice), &info, nil, &handle)); err != nil {
+		return err
+	}
+	host.Device = DeviceHandle(handle)
+	return nil
+}
+
+// optionalFeatures returns a chain that enables the optional features which the device has, and notes them in host.
 func (i *Instance) optionalFeatures(physical PhysicalDevice, host *Host) *vkapi.VkPhysicalDeviceFeatures2 {
-	addresses := &vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES}
+	addresses := &vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+	}
+	ycbcr := &vkapi.VkPhysicalDeviceSamplerYcbcrConversionFeatures{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES,
+		PNext: unsafe.Pointer(addresses),
+	}
 	chain := &vkapi.VkPhysicalDeviceFeatures2{
 		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-		PNext: unsafe.Pointer(&vkapi.VkPhysicalDeviceSamplerYcbcrConversionFeatures{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SAMPLER_YCBCR_CONVERSION_FEATURES, PNext: unsafe.Pointer(addresses),
-		}),
+		PNext: unsafe.Pointer(ycbcr),
 	}
 	i.api.VkGetPhysicalDeviceFeatures2(uintptr(physical.Handle), chain)
+
+	// The driver's answer becomes the request, less the features that are not wanted.
 	has := chain.Features
 	chain.Features = vkapi.VkPhysicalDeviceFeatures{
-		TextureCompressionBC: has.TextureCompressionBC, ImageCubeArray: has.ImageCubeArray, SamplerAnisotropy: has.SamplerAnisotropy,
+		TextureCompressionBC: has.TextureCompressionBC,
+		ImageCubeArray:       has.ImageCubeArray,
+		SamplerAnisotropy:    has.SamplerAnisotropy,
 	}
-	addresses.BufferDeviceAddressCaptureReplay, addresses.BufferDeviceAddressMultiDevice = 0, 0
-	host.BufferAddresses, host.Anisotropy, host.CubeArrays = addresses.BufferDeviceAddress != 0, has.SamplerAnisotropy != 0, has.ImageCubeArray != 0
-	if physical.CheckQueueRoute() == nil {
-		host.Extensions = append(host.Extensions, QueueRouteExtensions()...)
-	}
+	addresses.BufferDeviceAddressCaptureReplay = 0
+	addresses.BufferDeviceAddressMultiDevice = 0
+
+	host.BufferAddresses = addresses.BufferDeviceAddress != 0
+	host.Anisotropy = has.SamplerAnisotropy != 0
+	host.CubeArrays = has.ImageCubeArray != 0
 	return chain
 }
 
@@ -129,28 +184,39 @@ func BorrowDevice(host Host) (*Device, error) {
 		return nil, err
 	}
 	physical, err := instance.describe(uintptr(host.PhysicalDevice))
-	families := len(instance.queueFamilies(uintptr(host.PhysicalDevice)))
-	if err := errors.Join(err, errs.Range("vk: Host.QueueFamily", host.QueueFamily, 0, families-1)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	host.GetInstanceProcAddr, host.Extensions = instance.getProcAddr, slices.Clone(host.Extensions)
+	families := len(instance.queueFamilies(uintptr(host.PhysicalDevice)))
+	if err := errs.Range("vk: Host.QueueFamily", host.QueueFamily, 0, families-1); err != nil {
+		return nil, err
+	}
+	host.GetInstanceProcAddr = instance.getProcAddr
+	host.Extensions = slices.Clone(host.Extensions)
 	d := instance.wrapDevice(host, physical)
 	d.life = life.New(nil, "vk: device", nil)
 	return d, nil
 }
 
+// wrapDevice loads the functions of host's device. The caller gives the result its lifetime.
 func (i *Instance) wrapDevice(host Host, physical PhysicalDevice) *Device {
 	if host.QueueLock == nil {
 		host.QueueLock = new(sync.Mutex)
 	}
 	resolve := vkapi.DeviceResolver(i.getProcAddr, i.handle, uintptr(host.Device))
 	d := &Device{
-		host: host, physical: physical, handle: uintptr(host.Device), instanceAPI: i.api,
-		api: vkapi.LoadDevice(resolve), timelineAPI: vkapi.LoadTimeline(resolve), exportAPI: vkapi.LoadExport(resolve),
-		debugAPI: vkapi.LoadDebugUtils(vkapi.Resolver(i.getProcAddr, i.handle)),
+		host:        host,
+		physical:    physical,
+		handle:      uintptr(host.Device),
+		instanceAPI: i.api,
+		api:         vkapi.LoadDevice(resolve),
+		timelineAPI: vkapi.LoadTimeline(resolve),
+		exportAPI:   vkapi.LoadExport(resolve),
+		debugAPI:    vkapi.LoadDebugUtils(vkapi.Resolver(i.getProcAddr, i.handle)),
 	}
 	flags := i.queueFamilies(uintptr(physical.Handle))[host.QueueFamily].QueueFlags
-	d.narrowAccess, d.draws = narrowAccess(flags), flags&vkapi.VK_QUEUE_GRAPHICS_BIT != 0
+	d.narrowAccess = narrowAccess(flags)
+	d.draws = flags&vkapi.VK_QUEUE_GRAPHICS_BIT != 0
 	i.api.VkGetPhysicalDeviceMemoryProperties(uintptr(physical.Handle), &d.memory)
 	return d
 }

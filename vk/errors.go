@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 )
@@ -48,14 +49,16 @@ var resultKinds = map[Result]error{
 	vkapi.VK_ERROR_FORMAT_NOT_SUPPORTED:  ErrNotSupported,
 }
 
+// check turns the outcome of a driver call into an error that names the call.
 func check(status ffi.Status) error {
 	switch status.Code {
 	case vkapi.VK_SUCCESS:
 		return nil
 	case ffi.Missing:
-		return errs.New(ErrNotSupported, "vk: %s is missing; its extension or Vulkan version is not enabled", status.Call)
+		return errs.New(ErrNotSupported,
+			"vk: %s is missing; its extension or Vulkan version is not enabled", status.Call)
 	default:
-		return fmt.Errorf("vk: %s: %w", status.Call, Result(status.Code))
+		return fd.Explain(fmt.Errorf("vk: %s: %w", status.Call, Result(status.Code)))
 	}
 }
 
@@ -63,11 +66,15 @@ func check(status ffi.Status) error {
 func enumerate[T any](list func(count *uint32, items *T) ffi.Status) ([]T, error) {
 	for {
 		var count uint32
-		if err := check(list(&count, nil)); err != nil || count == 0 {
+		if err := check(list(&count, nil)); err != nil {
 			return nil, err
 		}
+		if count == 0 {
+			return nil, nil
+		}
 		items := make([]T, count)
-		if status := list(&count, &items[0]); status.Code != vkapi.VK_INCOMPLETE {
+		status := list(&count, &items[0])
+		if status.Code != vkapi.VK_INCOMPLETE {
 			return items[:count], check(status)
 		}
 	}

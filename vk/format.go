@@ -142,7 +142,10 @@ func (f Format) aspect(plane int) uint32 {
 	if f.Planes() > 1 {
 		return vkapi.VK_IMAGE_ASPECT_PLANE_0_BIT << plane
 	}
-	return f.aspects() & -f.aspects()
+	if f.aspects()&vkapi.VK_IMAGE_ASPECT_DEPTH_BIT != 0 {
+		return vkapi.VK_IMAGE_ASPECT_DEPTH_BIT
+	}
+	return f.aspects()
 }
 
 func (f Format) checkPlane(field string, plane int) error {

@@ -36,12 +36,13 @@ type Host struct {
 // CheckSharing returns nil if the device has enabled what sharing needs, or else what to enable.
 func (h Host) CheckSharing() error {
 	if h.APIVersion < Version12 {
-		return errs.New(ErrNotSupported, "vk: Host.APIVersion is %v; make the instance with apiVersion 1.2 or later", h.APIVersion)
+		return errs.New(ErrNotSupported,
+			"vk: Host.APIVersion is %v; make the instance with apiVersion 1.2 or later", h.APIVersion)
 	}
 	if name := missing(h.Extensions, SharingExtensions()); name != "" {
 		return errs.New(ErrNotSupported, "vk: Host.Extensions lacks %s; enable it when making the device", name)
 	}
-	return h.hasTimelines()
+	return h.checkTimelines()
 }
 
 // CheckQueueRoute returns nil if the device has enabled what kernels in its queue need, or else
@@ -52,17 +53,20 @@ func (h Host) CheckQueueRoute() error {
 			"so the device was made without them (%s)", h.QueueRouteRefused.Error())
 	}
 	if name := missing(h.Extensions, QueueRouteExtensions()); name != "" {
-		return errs.New(ErrNotSupported, "vk: the queue route needs %s, which Host.Extensions lacks; enable it if the driver offers it", name)
+		return errs.New(ErrNotSupported,
+			"vk: the queue route needs %s, which Host.Extensions lacks; enable it if the driver offers it", name)
 	}
 	if !h.BufferAddresses {
-		return errs.New(ErrNotSupported, "vk: the queue route needs Host.BufferAddresses; enable the bufferDeviceAddress feature when making the device")
+		return errs.New(ErrNotSupported, "vk: the queue route needs Host.BufferAddresses; "+
+			"enable the bufferDeviceAddress feature when making the device")
 	}
 	return nil
 }
 
-func (h Host) hasTimelines() error {
+func (h Host) checkTimelines() error {
 	if !h.TimelineSemaphores {
-		return errs.New(ErrNotSupported, "vk: Host.TimelineSemaphores is false; enable the timelineSemaphore feature when making the device")
+		return errs.New(ErrNotSupported,
+			"vk: Host.TimelineSemaphores is false; enable the timelineSemaphore feature when making the device")
 	}
 	return nil
 }

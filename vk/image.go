@@ -1,7 +1,6 @@
 package vk
 
 import (
-	"cmp"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
@@ -34,19 +33,24 @@ func (d *Device) borrowImage(handle ImageHandle, desc ImageDesc) (*Image, error)
 	return img, nil
 }
 
-func (d *Device) newImage(desc ImageDesc, in *inner.Backing) (*Image, error) {
+// newImage makes an image in backing, or in new memory if backing is nil.
+func (d *Device) newImage(desc ImageDesc, backing *inner.Backing) (*Image, error) {
 	if err := d.CheckImage(desc); err != nil {
 		return nil, err
 	}
-	img, info := &Image{resource{kind: desc.Memory}, desc}, desc.withDefaults().createInfo()
+	img := &Image{resource{kind: desc.Memory}, desc}
+	info := desc.withDefaults().createInfo()
 	create := func(handle *uintptr) ffi.Status { return d.api.VkCreateImage(d.handle, &info, nil, handle) }
 	err := img.start(d, "image", create, d.api.VkDestroyImage, func() error {
 		img.needs = d.imageRequirements(img.handle, nil)
-		offset, err := img.allocate(vkapi.VkMemoryDedicatedAllocateInfo{Image: img.handle}, in)
+		offset, err := img.obtainMemory(vkapi.VkMemoryDedicatedAllocateInfo{Image: img.handle}, backing)
 		if err != nil {
 			return err
 		}
-		return cmp.Or(check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, offset)), img.setLabel(vkapi.VK_OBJECT_TYPE_IMAGE, desc.Label))
+		if err := check(d.api.VkBindImageMemory(d.handle, img.handle, img.memory, offset)); err != nil {
+			return err
+		}
+		return img.setLabel(vkapi.VK_OBJECT_TYPE_IMAGE, desc.Label)
 	})
 	if err != nil {
 		return nil, err
@@ -54,10 +58,12 @@ func (d *Device) newImage(desc ImageDesc, in *inner.Backing) (*Image, error) {
 	return img, nil
 }
 
+// imageRequirements asks what an image needs of its memory. plane is nil unless the image is disjoint.
 func (d *Device) imageRequirements(image uintptr, plane *vkapi.VkImagePlaneMemoryRequirementsInfo) inner.Requirements {
 	return askRequirements(func(answer *vkapi.VkMemoryRequirements2) {
 		d.api.VkGetImageMemoryRequirements2(d.handle, &vkapi.VkImageMemoryRequirementsInfo2{
-			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, PNext: unsafe.Pointer(plane), Image: image,
+			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, PNext: unsafe.Pointer(plane),
+			Image: image,
 		}, answer)
 	})
 }
@@ -76,7 +82,8 @@ func (img *Image) planes() ([]inner.Plane, error) {
 	case img.desc.Linear:
 		for i := range planes {
 			var layout vkapi.VkSubresourceLayout
-			img.dev.api.VkGetImageSubresourceLayout(img.dev.handle, img.handle, &vkapi.VkImageSubresource{AspectMask: img.desc.Format.aspect(i)}, &layout)
+			plane := vkapi.VkImageSubresource{AspectMask: img.desc.Format.aspect(i)}
+			img.dev.api.VkGetImageSubresourceLayout(img.dev.handle, img.handle, &plane, &layout)
 			planes[i] = inner.Plane{Offset: int(layout.Offset), Size: int(layout.Size), Pitch: int(layout.RowPitch)}
 		}
 	case len(planes) == 1:
@@ -90,7 +97,8 @@ func (img *Image) planes() ([]inner.Plane, error) {
 // findTiledPlanes works out what Vulkan does not tell. NVIDIA's driver puts the planes one after
 // another, each as large and as aligned as in a disjoint image; their sum shows if that holds.
 func (img *Image) findTiledPlanes(planes []inner.Plane) error {
-	d, info := img.dev, img.desc.withDefaults().createInfo()
+	d := img.dev
+	info := img.desc.withDefaults().createInfo()
 	info.Flags |= vkapi.VK_IMAGE_CREATE_DISJOINT_BIT
 	var twin uintptr
 	if err := check(d.api.VkCreateImage(d.handle, &info, nil, &twin)); err != nil {
@@ -100,13 +108,16 @@ func (img *Image) findTiledPlanes(planes []inner.Plane) error {
 	end := 0
 	for i := range planes {
 		needs := d.imageRequirements(twin, &vkapi.VkImagePlaneMemoryRequirementsInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO, PlaneAspect: img.desc.Format.aspect(i),
+			SType:       vkapi.VK_STRUCTURE_TYPE_IMAGE_PLANE_MEMORY_REQUIREMENTS_INFO,
+			PlaneAspect: img.desc.Format.aspect(i),
 		})
 		planes[i] = inner.Plane{Offset: end, Size: needs.Size}
 		end += (needs.Size + needs.Alignment - 1) / needs.Alignment * needs.Alignment
 	}
 	if end != img.needs.Size {
-		return errs.New(ErrNotSupported, "vk: the planes of %v would take %d bytes, but the image has %d, so their places are unknown", img.desc.Format, end, img.needs.Size)
+		return errs.New(ErrNotSupported,
+			"vk: the planes of %v would take %d bytes, but the image has %d, so their places are unknown",
+			img.desc.Format, end, img.needs.Size)
 	}
 	return nil
 }

@@ -4,43 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/base/inner"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
-)
-
-// ImageUsage is a set of VkImageUsageFlagBits.
-type ImageUsage uint32
-
-// What an image may be used as. One that this package makes always has the first two.
-const (
-	ImageUsageTransferSrc     ImageUsage = vkapi.VK_IMAGE_USAGE_TRANSFER_SRC_BIT
-	ImageUsageTransferDst     ImageUsage = vkapi.VK_IMAGE_USAGE_TRANSFER_DST_BIT
-	ImageUsageSampled         ImageUsage = vkapi.VK_IMAGE_USAGE_SAMPLED_BIT
-	ImageUsageStorage         ImageUsage = vkapi.VK_IMAGE_USAGE_STORAGE_BIT
-	ImageUsageColorAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
-	ImageUsageDepthAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
-	ImageUsageInputAttachment ImageUsage = vkapi.VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT
-
-	imageUsageCopy = ImageUsageTransferSrc | ImageUsageTransferDst
-)
-
-// Layout is a VkImageLayout.
-type Layout uint32
-
-// The layouts.
-const (
-	LayoutUndefined       Layout = vkapi.VK_IMAGE_LAYOUT_UNDEFINED
-	LayoutGeneral         Layout = vkapi.VK_IMAGE_LAYOUT_GENERAL
-	LayoutColorAttachment Layout = vkapi.VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL
-	LayoutDepthAttachment Layout = vkapi.VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL
-	LayoutDepthReadOnly   Layout = vkapi.VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL
-	LayoutShaderReadOnly  Layout = vkapi.VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL
-	LayoutTransferSrc     Layout = vkapi.VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
-	LayoutTransferDst     Layout = vkapi.VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL
 )
 
 // Shape is how an image is addressed. All but Shape3D can have layers.
@@ -54,20 +22,30 @@ const (
 	ShapeCube
 )
 
-var shapes = [...]struct {
-	name      string
-	imageType uint32
-}{
-	Shape2D: {"2D", vkapi.VK_IMAGE_TYPE_2D}, Shape1D: {"1D", vkapi.VK_IMAGE_TYPE_1D},
-	Shape3D: {"3D", vkapi.VK_IMAGE_TYPE_3D}, ShapeCube: {"cube", vkapi.VK_IMAGE_TYPE_2D},
-}
-
 // String returns "1D", "2D", "3D" or "cube".
 func (s Shape) String() string {
-	if s < 0 || int(s) >= len(shapes) {
-		return fmt.Sprintf("Shape(%d)", int(s))
+	switch s {
+	case Shape1D:
+		return "1D"
+	case Shape2D:
+		return "2D"
+	case Shape3D:
+		return "3D"
+	case ShapeCube:
+		return "cube"
 	}
-	return shapes[s].name
+	return fmt.Sprintf("Shape(%d)", int(s))
+}
+
+// imageType returns the VkImageType. To Vulkan, a cube is a 2D image with layers.
+func (s Shape) imageType() uint32 {
+	switch s {
+	case Shape1D:
+		return vkapi.VK_IMAGE_TYPE_1D
+	case Shape3D:
+		return vkapi.VK_IMAGE_TYPE_3D
+	}
+	return vkapi.VK_IMAGE_TYPE_2D
 }
 
 // CubeFaces is the number of layers that one cube takes.
@@ -105,19 +83,33 @@ func (desc ImageDesc) withDefaults() ImageDesc {
 	if desc.Shape == ShapeCube {
 		desc.Layers = cmp.Or(desc.Layers, CubeFaces)
 	}
-	desc.Layers, desc.Levels = cmp.Or(desc.Layers, 1), cmp.Or(desc.Levels, 1)
+	desc.Layers = cmp.Or(desc.Layers, 1)
+	desc.Levels = cmp.Or(desc.Levels, 1)
 	return desc
 }
 
 // MipLevels returns the length of a full mip chain for a width, height and depth.
-func MipLevels(sizes ...int) int { return bits.Len(uint(slices.Max(slices.Concat(sizes, []int{1})))) }
+func MipLevels(sizes ...int) int {
+	largest := 1
+	for _, size := range sizes {
+		largest = max(largest, size)
+	}
+	return bits.Len(uint(largest))
+}
 
+// createInfo translates a description whose defaults are filled in.
 func (desc ImageDesc) createInfo() vkapi.VkImageCreateInfo {
+	extent := vkapi.VkExtent3D{Width: uint32(desc.Width), Height: uint32(desc.Height), Depth: uint32(desc.Depth)}
 	info := vkapi.VkImageCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, ImageType: shapes[desc.Shape].imageType, Format: uint32(desc.Format),
-		Extent:    vkapi.VkExtent3D{Width: uint32(desc.Width), Height: uint32(desc.Height), Depth: uint32(desc.Depth)},
-		MipLevels: uint32(desc.Levels), ArrayLayers: uint32(desc.Layers), Samples: vkapi.VK_SAMPLE_COUNT_1_BIT,
-		Tiling: vkapi.VK_IMAGE_TILING_OPTIMAL, Usage: uint32(desc.Usage | imageUsageCopy),
+		SType:       vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+		ImageType:   desc.Shape.imageType(),
+		Format:      uint32(desc.Format),
+		Extent:      extent,
+		MipLevels:   uint32(desc.Levels),
+		ArrayLayers: uint32(desc.Layers),
+		Samples:     vkapi.VK_SAMPLE_COUNT_1_BIT,
+		Tiling:      vkapi.VK_IMAGE_TILING_OPTIMAL,
+		Usage:       uint32(desc.Usage | imageUsageCopy),
 	}
 	if desc.Memory == MemoryExportable {
 		info.PNext = unsafe.Pointer(&vkapi.VkExternalMemoryImageCreateInfo{
@@ -140,47 +132,58 @@ func (desc ImageDesc) createInfo() vkapi.VkImageCreateInfo {
 func (d *Device) CheckImage(desc ImageDesc) error {
 	desc = desc.withDefaults()
 	if unknown := desc.Usage &^ inner.KnownImageUsage; unknown != 0 {
-		return errs.New(ErrNotSupported, "vk: ImageDesc.Usage has the bits %#x, which are none of the ImageUsage constants", uint32(unknown))
+		return errs.New(ErrNotSupported,
+			"vk: ImageDesc.Usage is %v, and the bits %v are none of the ImageUsage constants", desc.Usage, unknown)
 	}
 	if _, known := vkapi.FormatNames[int32(desc.Format)]; !known || desc.Format == 0 {
 		return errs.Invalid("vk: ImageDesc.Format is %v", desc.Format)
 	}
-	if err := cmp.Or(desc.checkShape(), d.checkMemoryKind("vk: ImageDesc.Memory", desc.Memory, MemoryExportable)); err != nil {
+	if err := desc.checkShape(); err != nil {
+		return err
+	}
+	if err := d.checkMemoryKind("vk: ImageDesc.Memory", desc.Memory, MemoryExportable); err != nil {
 		return err
 	}
 	limits, err := d.askImageLimits(desc)
 	if err != nil {
 		return err
 	}
+	mostLevels := min(MipLevels(desc.Width, desc.Height, desc.Depth), int(limits.MaxMipLevels))
 	return cmp.Or(
 		errs.Range("vk: ImageDesc.Width", desc.Width, 1, int(limits.MaxExtent.Width)),
 		errs.Range("vk: ImageDesc.Height", desc.Height, 1, int(limits.MaxExtent.Height)),
 		errs.Range("vk: ImageDesc.Depth", desc.Depth, 1, int(limits.MaxExtent.Depth)),
 		errs.Range("vk: ImageDesc.Layers", desc.Layers, 1, int(limits.MaxArrayLayers)),
-		errs.Range("vk: ImageDesc.Levels", desc.Levels, 1, min(MipLevels(desc.Width, desc.Height, desc.Depth), int(limits.MaxMipLevels))),
+		errs.Range("vk: ImageDesc.Levels", desc.Levels, 1, mostLevels),
 	)
 }
 
 func (desc ImageDesc) checkShape() error {
-	switch planar := desc.Format.Planes() > 1; {
+	planar := desc.Format.Planes() > 1
+	switch {
 	case desc.Shape == Shape1D && desc.Height != 1:
 		return errs.Invalid("vk: ImageDesc.Height is %d, but the Shape is 1D", desc.Height)
 	case desc.Shape != Shape3D && desc.Depth != 1:
-		return errs.Invalid("vk: ImageDesc.Depth is %d, but the Shape is %v; use Shape3D or Layers", desc.Depth, desc.Shape)
+		return errs.Invalid("vk: ImageDesc.Depth is %d, but the Shape is %v; use Shape3D or Layers",
+			desc.Depth, desc.Shape)
 	case desc.Shape == Shape3D && desc.Layers != 1:
 		return errs.Invalid("vk: ImageDesc.Layers is %d, but a 3D image has none", desc.Layers)
 	case desc.Shape == ShapeCube && desc.Width != desc.Height:
-		return errs.Invalid("vk: ImageDesc.Width and Height are %d and %d, but a cube's faces are square", desc.Width, desc.Height)
+		return errs.Invalid("vk: ImageDesc.Width and Height are %d and %d, but a cube's faces are square",
+			desc.Width, desc.Height)
 	case desc.Shape == ShapeCube && desc.Layers%CubeFaces != 0:
 		return errs.Invalid("vk: ImageDesc.Layers is %d, but cubes take %d each", desc.Layers, CubeFaces)
 	case (planar || desc.Linear) && (desc.Shape != Shape2D || desc.Layers != 1 || desc.Levels != 1):
-		return errs.New(ErrNotSupported, "vk: an image that is Linear, or whose Format has planes, must be 2D with Layers and Levels of 1")
+		return errs.New(ErrNotSupported,
+			"vk: an image that is Linear, or whose Format has planes, must be 2D with Layers and Levels of 1")
 	case planar && (desc.Width%2 != 0 || desc.Height%2 != 0):
-		return errs.Invalid("vk: ImageDesc.Width and Height are %d and %d, but for %v both must be even", desc.Width, desc.Height, desc.Format)
+		return errs.Invalid("vk: ImageDesc.Width and Height are %d and %d, but for %v both must be even",
+			desc.Width, desc.Height, desc.Format)
 	}
-	return errs.Range("vk: ImageDesc.Shape", int(desc.Shape), 0, len(shapes)-1)
+	return errs.Range("vk: ImageDesc.Shape", int(desc.Shape), int(Shape2D), int(ShapeCube))
 }
 
+// askImageLimits returns the largest image of desc's kind, or the reason why the device has no such images.
 func (d *Device) askImageLimits(desc ImageDesc) (limits vkapi.VkImageFormatProperties, err error) {
 	if err := d.life.Enter(); err != nil {
 		return limits, err
@@ -199,12 +202,15 @@ func (d *Device) askImageLimits(desc ImageDesc) (limits vkapi.VkImageFormatPrope
 		})
 		answer.PNext = unsafe.Pointer(&external)
 	}
-	if err := check(d.instanceAPI.VkGetPhysicalDeviceImageFormatProperties2(uintptr(d.physical.Handle), &question, &answer)); err != nil {
-		return limits, fmt.Errorf("%w (ImageDesc.Format %v with Shape %v, Usage %#x and Linear %t)", err, desc.Format, desc.Shape, uint32(desc.Usage), desc.Linear)
+	status := d.instanceAPI.VkGetPhysicalDeviceImageFormatProperties2(uintptr(d.physical.Handle), &question, &answer)
+	if err := check(status); err != nil {
+		return limits, fmt.Errorf("%w (ImageDesc.Format %v with Shape %v, Usage %v and Linear %t)",
+			err, desc.Format, desc.Shape, desc.Usage, desc.Linear)
 	}
-	exportable := external.ExternalMemoryProperties.ExternalMemoryFeatures&vkapi.VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT != 0
-	if desc.Memory == MemoryExportable && !exportable {
-		return limits, errs.New(ErrNotSupported, "vk: %s cannot export ImageDesc.Format %v", d.physical.Name, desc.Format)
+	features := external.ExternalMemoryProperties.ExternalMemoryFeatures
+	if desc.Memory == MemoryExportable && features&vkapi.VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT == 0 {
+		return limits, errs.New(ErrNotSupported,
+			"vk: %s cannot export ImageDesc.Format %v", d.physical.Name, desc.Format)
 	}
 	return answer.ImageFormatProperties, nil
 }

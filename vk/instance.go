@@ -1,9 +1,8 @@
 package vk
 
 import (
-	"slices"
-
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/base/life"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
@@ -40,16 +39,18 @@ func NewInstance(desc InstanceDesc) (*Instance, error) {
 	info := vkapi.VkInstanceCreateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
 		PApplicationInfo: &vkapi.VkApplicationInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_APPLICATION_INFO, PEngineName: ffi.CString("vkcuda"), ApiVersion: uint32(Version12),
+			SType:       vkapi.VK_STRUCTURE_TYPE_APPLICATION_INFO,
+			PEngineName: ffi.CString("vkcuda"), ApiVersion: uint32(Version12),
 		},
-		// The loader itself has it.
+		// The loader itself implements this extension, so it is always there.
 		EnabledExtensionCount: 1, PpEnabledExtensionNames: ffi.CStrings([]string{DebugUtilsExtension}),
 	}
 	if desc.Validate {
 		if err := findValidationLayer(global); err != nil {
 			return nil, err
 		}
-		info.EnabledLayerCount, info.PpEnabledLayerNames = 1, ffi.CStrings([]string{ValidationLayer})
+		info.EnabledLayerCount = 1
+		info.PpEnabledLayerNames = ffi.CStrings([]string{ValidationLayer})
 	}
 	var handle uintptr
 	if err := check(global.VkCreateInstance(&info, nil, &handle)); err != nil {
@@ -65,11 +66,17 @@ func NewInstance(desc InstanceDesc) (*Instance, error) {
 
 func findValidationLayer(global *vkapi.Global) error {
 	layers, err := enumerate(global.VkEnumerateInstanceLayerProperties)
-	isValidation := func(layer vkapi.VkLayerProperties) bool { return ffi.Text(layer.LayerName[:]) == ValidationLayer }
-	if err == nil && !slices.ContainsFunc(layers, isValidation) {
-		return errs.New(ErrNotSupported, "vk: %s is not installed (vulkan-validationlayers on Debian and Ubuntu)", ValidationLayer)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, layer := range layers {
+		if ffi.Text(layer.LayerName[:]) == ValidationLayer {
+			return nil
+		}
+	}
+	// The loader leaves out a layer whose manifest it could not open.
+	return fd.Explain(errs.New(ErrNotSupported,
+		"vk: %s is not installed (vulkan-validationlayers on Debian and Ubuntu)", ValidationLayer))
 }
 
 // BorrowInstance wraps an instance of Vulkan 1.1 or later that the caller owns and keeps alive.
@@ -79,12 +86,14 @@ func BorrowInstance(handle InstanceHandle, getInstanceProcAddr uintptr) (*Instan
 		return nil, errs.Invalid("vk: the instance to borrow is null")
 	}
 	if getInstanceProcAddr == 0 {
-		var err error
-		if getInstanceProcAddr, err = vkapi.GetInstanceProcAddr(); err != nil {
+		fromLoader, err := vkapi.GetInstanceProcAddr()
+		if err != nil {
 			return nil, err
 		}
+		getInstanceProcAddr = fromLoader
 	}
-	if vkapi.Resolver(getInstanceProcAddr, uintptr(handle))("vkGetPhysicalDeviceProperties2") == 0 {
+	resolve := vkapi.Resolver(getInstanceProcAddr, uintptr(handle))
+	if resolve("vkGetPhysicalDeviceProperties2") == 0 {
 		return nil, errs.New(ErrNotSupported, "vk: the instance was made for Vulkan 1.0; set apiVersion to 1.2")
 	}
 	i := wrapInstance(uintptr(handle), getInstanceProcAddr)
@@ -96,7 +105,8 @@ func wrapInstance(handle, getProcAddr uintptr) *Instance {
 	// The loader unloads its drivers with the last instance, and NVIDIA's can be loaded only about
 	// 30 times in a process before vkCreateInstance fails.
 	keepNVIDIALoaded()
-	return &Instance{handle: handle, getProcAddr: getProcAddr, api: vkapi.LoadInstance(vkapi.Resolver(getProcAddr, handle))}
+	api := vkapi.LoadInstance(vkapi.Resolver(getProcAddr, handle))
+	return &Instance{handle: handle, getProcAddr: getProcAddr, api: api}
 }
 
 // Handle returns the VkInstance.

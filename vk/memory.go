@@ -1,7 +1,6 @@
 package vk
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -42,24 +41,30 @@ type ExportedMemory struct {
 
 // importWhole imports an allocation that is not dedicated, for several buffers and images to be bound
 // to. The file stays the caller's.
-func (d *Device) importWhole(exported inner.Memory) (in inner.Backing, _ io.Closer, _ error) {
+func (d *Device) importWhole(exported inner.Memory) (inner.Backing, io.Closer, error) {
 	if exported.File == nil || exported.Dedicated {
-		return in, nil, errs.Invalid("vk: importing needs a File, of memory that is not Dedicated")
+		return inner.Backing{}, nil, errs.Invalid("vk: importing needs a File, of memory that is not Dedicated")
 	}
-	if err := cmp.Or(d.host.CheckSharing(), errs.Range("vk: ExportedMemory.Size", exported.Size, 1, d.physical.MaxAllocation)); err != nil {
-		return in, nil, err
+	if err := d.host.CheckSharing(); err != nil {
+		return inner.Backing{}, nil, err
+	}
+	if err := errs.Range("vk: ExportedMemory.Size", exported.Size, 1, d.physical.MaxAllocation); err != nil {
+		return inner.Backing{}, nil, err
 	}
 	if err := d.life.Enter(); err != nil {
-		return in, nil, err
+		return inner.Backing{}, nil, err
 	}
 	defer d.life.Leave()
-	whole := resource{object: object{dev: d, life: life.New(d.life, "vk: memory", nil)}, addressed: d.host.BufferAddresses}
-	whole.needs = inner.Requirements{Size: exported.Size, TypeBits: math.MaxUint32}
-	if _, err := whole.allocate(vkapi.VkMemoryDedicatedAllocateInfo{}, &inner.Backing{Memory: exported}); err != nil {
-		return in, nil, errors.Join(err, whole.Close())
+	whole := &resource{
+		object:    object{dev: d, life: life.New(d.life, "vk: memory", nil)},
+		addressed: d.host.BufferAddresses,
+		needs:     inner.Requirements{Size: exported.Size, TypeBits: math.MaxUint32},
 	}
-	exported.File, exported.TypeBits = nil, 1<<whole.memoryType
-	return inner.Backing{Memory: exported, Handle: uint64(whole.memory)}, &whole, nil
+	if err := whole.allocate(vkapi.VkMemoryDedicatedAllocateInfo{}, exported); err != nil {
+		return inner.Backing{}, nil, errors.Join(err, whole.Close())
+	}
+	imported := inner.Memory{Size: exported.Size, TypeBits: 1 << whole.memoryType}
+	return inner.Backing{Memory: imported, Handle: uint64(whole.memory)}, whole, nil
 }
 
 // Export returns a new opaque FD for the memory, which must have been allocated as [MemoryExportable].
@@ -86,9 +91,12 @@ func (d *Device) exportMemory(memory MemoryHandle) (*os.File, error) {
 
 const memoryFileName = "Vulkan memory"
 
+// memoryFD returns the driver call that exports an allocation.
 func (d *Device) memoryFD(memory uintptr) func(*int32) ffi.Status {
 	return func(fd *int32) ffi.Status {
-		info := vkapi.VkMemoryGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, Memory: memory, HandleType: opaqueFD}
+		info := vkapi.VkMemoryGetFdInfoKHR{
+			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, Memory: memory, HandleType: opaqueFD,
+		}
 		return d.exportAPI.VkGetMemoryFdKHR(d.handle, &info, fd)
 	}
 }

@@ -22,12 +22,15 @@ type object struct {
 // Close destroys the object, which the GPU must have finished with.
 func (o *object) Close() error { return o.life.Close() }
 
+// A constructor makes a Vulkan object and stores its handle.
+type constructor func(handle *uintptr) ffi.Status
+
 // A destructor has the shape of vkDestroyImage.
 type destructor func(device, handle uintptr, allocator *vkapi.VkAllocationCallbacks)
 
 // start makes the object's handle with create and completes it with finish, which may be nil.
 // If either fails, nothing is left.
-func (o *object) start(d *Device, kind string, create func(handle *uintptr) ffi.Status, destroy destructor, finish func() error) error {
+func (o *object) start(d *Device, kind string, create constructor, destroy destructor, finish func() error) error {
 	if err := d.life.Enter(); err != nil {
 		return err
 	}
@@ -54,7 +57,10 @@ func (o *object) setLabel(kind uint32, label string) error {
 		return nil
 	}
 	status := o.dev.debugAPI.VkSetDebugUtilsObjectNameEXT(o.dev.handle, &vkapi.VkDebugUtilsObjectNameInfoEXT{
-		SType: vkapi.VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT, ObjectType: kind, ObjectHandle: uint64(o.handle), PObjectName: ffi.CString(strings.ToValidUTF8(label, "?")),
+		SType:        vkapi.VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+		ObjectType:   kind,
+		ObjectHandle: uint64(o.handle),
+		PObjectName:  ffi.CString(strings.ToValidUTF8(label, "?")),
 	})
 	if status.Code == ffi.Missing {
 		return nil
@@ -83,13 +89,15 @@ func (d *Device) export(name string, get func(fd *int32) ffi.Status) (*os.File, 
 	return fd.Own(int(descriptor), name), nil
 }
 
-// borrow wraps a handle of the caller's.
+// borrow wraps a handle that the caller owns, and that closing the object leaves alone.
 func (o *object) borrow(d *Device, kind string, handle uintptr) error {
 	if handle == 0 {
 		return errs.Invalid("vk: the %s to borrow is null", kind)
 	}
-	return o.start(d, kind, func(own *uintptr) ffi.Status {
+	adopt := func(own *uintptr) ffi.Status {
 		*own = handle
 		return ffi.Status{}
-	}, func(uintptr, uintptr, *vkapi.VkAllocationCallbacks) {}, nil)
+	}
+	leaveAlone := func(uintptr, uintptr, *vkapi.VkAllocationCallbacks) {}
+	return o.start(d, kind, adopt, leaveAlone, nil)
 }

@@ -20,7 +20,11 @@ type Version uint32
 const Version12 Version = vkapi.VK_API_VERSION_1_2
 
 // String returns the major and minor version.
-func (v Version) String() string { return fmt.Sprintf("%d.%d", v>>22&0x7f, v>>12&0x3ff) }
+func (v Version) String() string {
+	major := uint32(v) >> 22 & 0x7f
+	minor := uint32(v) >> 12 & 0x3ff
+	return fmt.Sprintf("%d.%d", major, minor)
+}
 
 // DeviceType is a VkPhysicalDeviceType.
 type DeviceType uint32
@@ -53,6 +57,9 @@ type PhysicalDevice struct {
 	QueueFamily int
 	// ComputeFamily is the first that does compute and no graphics, or else -1.
 	ComputeFamily int
+
+	// timelineLack is what keeps the device from sharing timeline semaphores, or "" if nothing is known to.
+	timelineLack string
 }
 
 // PhysicalDevices lists the instance's GPUs.
@@ -69,48 +76,101 @@ func (i *Instance) PhysicalDevices() ([]PhysicalDevice, error) {
 	}
 	devices := make([]PhysicalDevice, len(handles))
 	for n, handle := range handles {
-		if devices[n], err = i.describe(handle); err != nil {
+		devices[n], err = i.describe(handle)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return devices, nil
 }
 
+// describe asks the driver all that a PhysicalDevice holds.
 func (i *Instance) describe(handle uintptr) (PhysicalDevice, error) {
-	sizes := vkapi.VkPhysicalDeviceMaintenance3Properties{
-		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, MaxMemoryAllocationSize: math.MaxInt,
-	}
-	id := vkapi.VkPhysicalDeviceIDProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, PNext: unsafe.Pointer(&sizes)}
-	chain := vkapi.VkPhysicalDeviceProperties2{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(&id)}
-	driver := vkapi.VkPhysicalDeviceDriverProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES}
-	properties := &chain.Properties
-	if i.api.VkGetPhysicalDeviceProperties(handle, properties); properties.ApiVersion >= vkapi.VK_API_VERSION_1_1 {
-		if Version(properties.ApiVersion) >= Version12 {
-			sizes.PNext = unsafe.Pointer(&driver)
-		}
-		i.api.VkGetPhysicalDeviceProperties2(handle, &chain)
-	}
-	device := PhysicalDevice{
-		Handle: PhysicalDeviceHandle(handle), Name: ffi.Text(properties.DeviceName[:]), UUID: id.DeviceUUID,
-		Type: DeviceType(properties.DeviceType), VendorID: properties.VendorID, APIVersion: Version(properties.ApiVersion),
-		Driver:        strings.TrimSpace(ffi.Text(driver.DriverName[:]) + " " + ffi.Text(driver.DriverInfo[:])),
-		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
-	}
+	device := i.askProperties(handle)
+
 	const graphics, compute = vkapi.VK_QUEUE_GRAPHICS_BIT, vkapi.VK_QUEUE_COMPUTE_BIT
 	families := i.queueFamilies(handle)
-	first := func(want uint32) int {
-		return slices.IndexFunc(families, func(f vkapi.VkQueueFamilyProperties) bool { return f.QueueFlags&(graphics|compute) == want })
+	firstFamily := func(abilities uint32) int {
+		return slices.IndexFunc(families, func(family vkapi.VkQueueFamilyProperties) bool {
+			return family.QueueFlags&(graphics|compute) == abilities
+		})
 	}
-	if device.QueueFamily, device.ComputeFamily = first(graphics|compute), first(compute); device.QueueFamily < 0 {
+	device.ComputeFamily = firstFamily(compute)
+	device.QueueFamily = firstFamily(graphics | compute)
+	if device.QueueFamily < 0 {
 		device.QueueFamily = device.ComputeFamily
 	}
+
 	extensions, err := enumerate(func(count *uint32, extensions *vkapi.VkExtensionProperties) ffi.Status {
 		return i.api.VkEnumerateDeviceExtensionProperties(handle, nil, count, extensions)
 	})
+	if err != nil {
+		return PhysicalDevice{}, err
+	}
 	for _, extension := range extensions {
 		device.Extensions = append(device.Extensions, ffi.Text(extension.ExtensionName[:]))
 	}
-	return device, err
+	if device.APIVersion >= Version12 {
+		device.timelineLack = i.askTimelineLack(handle)
+	}
+	return device, nil
+}
+
+// askProperties returns a device's names, identity and sizes, as far as its version of Vulkan tells them.
+func (i *Instance) askProperties(handle uintptr) PhysicalDevice {
+	driver := vkapi.VkPhysicalDeviceDriverProperties{SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES}
+	sizes := vkapi.VkPhysicalDeviceMaintenance3Properties{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, MaxMemoryAllocationSize: math.MaxInt,
+	}
+	id := vkapi.VkPhysicalDeviceIDProperties{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES, PNext: unsafe.Pointer(&sizes),
+	}
+	chain := vkapi.VkPhysicalDeviceProperties2{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, PNext: unsafe.Pointer(&id),
+	}
+	properties := &chain.Properties
+	i.api.VkGetPhysicalDeviceProperties(handle, properties)
+	if Version(properties.ApiVersion) >= Version12 {
+		sizes.PNext = unsafe.Pointer(&driver)
+	}
+	if properties.ApiVersion >= vkapi.VK_API_VERSION_1_1 {
+		i.api.VkGetPhysicalDeviceProperties2(handle, &chain)
+	}
+	return PhysicalDevice{
+		Handle:        PhysicalDeviceHandle(handle),
+		Name:          ffi.Text(properties.DeviceName[:]),
+		UUID:          id.DeviceUUID,
+		Type:          DeviceType(properties.DeviceType),
+		VendorID:      properties.VendorID,
+		APIVersion:    Version(properties.ApiVersion),
+		Driver:        strings.TrimSpace(ffi.Text(driver.DriverName[:]) + " " + ffi.Text(driver.DriverInfo[:])),
+		MaxAllocation: int(min(sizes.MaxMemoryAllocationSize, math.MaxInt)),
+	}
+}
+
+// askTimelineLack returns what keeps a device of Vulkan 1.2 from sharing timeline semaphores, or "". Having the
+// extension for exporting semaphores does not promise that timelines can be exported.
+func (i *Instance) askTimelineLack(handle uintptr) string {
+	timelines := vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES,
+	}
+	i.api.VkGetPhysicalDeviceFeatures2(handle, &vkapi.VkPhysicalDeviceFeatures2{
+		SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, PNext: unsafe.Pointer(&timelines),
+	})
+	if timelines.TimelineSemaphore == 0 {
+		return "it lacks the timelineSemaphore feature"
+	}
+	question := vkapi.VkPhysicalDeviceExternalSemaphoreInfo{
+		SType:      vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_SEMAPHORE_INFO,
+		PNext:      unsafe.Pointer(timelineType(0)),
+		HandleType: semaphoreFD,
+	}
+	answer := vkapi.VkExternalSemaphoreProperties{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES}
+	i.api.VkGetPhysicalDeviceExternalSemaphoreProperties(handle, &question, &answer)
+	if answer.ExternalSemaphoreFeatures&vkapi.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT == 0 {
+		return "its driver does not export them as opaque FDs"
+	}
+	return ""
 }
 
 func (i *Instance) queueFamilies(handle uintptr) []vkapi.VkQueueFamilyProperties {
@@ -157,10 +217,14 @@ func (p PhysicalDevice) CheckSharing() error {
 		return err
 	}
 	if p.APIVersion < Version12 {
-		return errs.New(ErrNotSupported, "vk: %s has Vulkan %v, and sharing needs 1.2; update its driver", p.Name, p.APIVersion)
+		return errs.New(ErrNotSupported,
+			"vk: %s has Vulkan %v, and sharing needs 1.2; update its driver", p.Name, p.APIVersion)
 	}
 	if name := missing(p.Extensions, SharingExtensions()); name != "" {
 		return errs.New(ErrNotSupported, "vk: %s lacks %s", p.Name, name)
+	}
+	if p.timelineLack != "" {
+		return errs.New(ErrNotSupported, "vk: %s cannot share timeline semaphores, as %s", p.Name, p.timelineLack)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ type SemaphoreDesc struct{ Exportable bool }
 // A Semaphore is a binary VkSemaphore.
 type Semaphore struct{ semaphore }
 
-// semaphore is what both kinds have.
+// semaphore is what binary and timeline semaphores have in common.
 type semaphore struct {
 	object
 	exportable bool
@@ -33,8 +33,10 @@ func (d *Device) NewBinarySemaphore(desc SemaphoreDesc) (*Semaphore, error) {
 	return s, nil
 }
 
+// create makes the semaphore. chain holds further structures for its VkSemaphoreCreateInfo, or is nil.
 func (s *semaphore) create(d *Device, kind string, exportable bool, chain unsafe.Pointer) error {
-	if s.exportable = exportable; exportable {
+	s.exportable = exportable
+	if exportable {
 		if err := d.host.CheckSharing(); err != nil {
 			return err
 		}
@@ -72,9 +74,12 @@ func (d *Device) exportSemaphore(handle SemaphoreHandle) (*os.File, error) {
 
 const semaphoreFileName = "Vulkan semaphore"
 
+// semaphoreFD returns the driver call that exports a semaphore.
 func (d *Device) semaphoreFD(handle uintptr) func(*int32) ffi.Status {
 	return func(fd *int32) ffi.Status {
-		info := vkapi.VkSemaphoreGetFdInfoKHR{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, Semaphore: handle, HandleType: semaphoreFD}
+		info := vkapi.VkSemaphoreGetFdInfoKHR{
+			SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, Semaphore: handle, HandleType: semaphoreFD,
+		}
 		return d.exportAPI.VkGetSemaphoreFdKHR(d.handle, &info, fd)
 	}
 }

@@ -35,17 +35,22 @@ type submitCall struct {
 	stages         []uint32
 }
 
+// A pointList holds points as the two parallel arrays that Vulkan takes.
 type pointList struct {
 	semaphores []uintptr
 	values     []uint64
 }
 
 func (l *pointList) set(points []Point) {
-	l.semaphores, l.values = l.semaphores[:0], l.values[:0]
+	l.semaphores = l.semaphores[:0]
+	l.values = l.values[:0]
 	for _, point := range points {
-		l.semaphores, l.values = append(l.semaphores, uintptr(point.Semaphore)), append(l.values, point.Value)
+		l.semaphores = append(l.semaphores, uintptr(point.Semaphore))
+		l.values = append(l.values, point.Value)
 	}
 }
+
+func (l *pointList) hasNull() bool { return slices.Contains(l.semaphores, 0) }
 
 var submitCalls = sync.Pool{New: func() any { return new(submitCall) }}
 
@@ -68,17 +73,19 @@ func (d *Device) Submit(s Submission) error {
 	return check(d.api.VkQueueSubmit(uintptr(d.host.Queue), 1, &call.info, uintptr(s.Fence)))
 }
 
+// set fills in the driver's parameters for a submission.
 func (c *submitCall) set(s Submission) error {
 	c.waits.set(s.Waits)
 	c.signals.set(s.Signals)
-	c.commands, c.stages = c.commands[:0], c.stages[:0]
+	c.commands = c.commands[:0]
 	for _, cmd := range s.Commands {
 		c.commands = append(c.commands, uintptr(cmd))
 	}
+	c.stages = c.stages[:0]
 	for range s.Waits {
 		c.stages = append(c.stages, vkapi.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT)
 	}
-	if slices.Contains(c.commands, 0) || slices.Contains(c.waits.semaphores, 0) || slices.Contains(c.signals.semaphores, 0) {
+	if slices.Contains(c.commands, 0) || c.waits.hasNull() || c.signals.hasNull() {
 		return errs.Invalid("vk: a command buffer or semaphore in the Submission is null or closed")
 	}
 	c.timelines = vkapi.VkTimelineSemaphoreSubmitInfo{
@@ -88,7 +95,8 @@ func (c *submitCall) set(s Submission) error {
 	}
 	c.info = vkapi.VkSubmitInfo{
 		SType:              vkapi.VK_STRUCTURE_TYPE_SUBMIT_INFO,
-		WaitSemaphoreCount: uint32(len(s.Waits)), PWaitSemaphores: ffi.First(c.waits.semaphores), PWaitDstStageMask: ffi.First(c.stages),
+		WaitSemaphoreCount: uint32(len(s.Waits)), PWaitSemaphores: ffi.First(c.waits.semaphores),
+		PWaitDstStageMask:  ffi.First(c.stages),
 		CommandBufferCount: uint32(len(s.Commands)), PCommandBuffers: ffi.First(c.commands),
 		SignalSemaphoreCount: uint32(len(s.Signals)), PSignalSemaphores: ffi.First(c.signals.semaphores),
 	}

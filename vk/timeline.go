@@ -21,7 +21,7 @@ type Timeline struct{ semaphore }
 
 // NewTimeline makes a timeline semaphore.
 func (d *Device) NewTimeline(desc TimelineDesc) (*Timeline, error) {
-	if err := d.host.hasTimelines(); err != nil {
+	if err := d.host.checkTimelines(); err != nil {
 		return nil, err
 	}
 	t := new(Timeline)

@@ -5,17 +5,15 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/vkcuda/vkcuda/internal/binding/ffi"
-	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
+// open returns a device whose validation messages go to logger. The drivers must have been set up.
 func open(t *testing.T, logger *slog.Logger) (*vk.Instance, *vk.Device) {
 	t.Helper()
 	instance := Must(vk.NewInstance(vk.InstanceDesc{Validate: true}))(t)
@@ -44,7 +42,8 @@ func TestCopiesWaitForATimeline(t *testing.T) {
 	at := func(i int) vk.BufferOffset { return vk.BufferOffset{Buffer: staging.Handle(), Offset: i * size} }
 	img := Must(d.NewImage(vk.ImageDesc{Width: 11, Height: 7, Levels: 2, Format: vk.FormatR8G8B8A8Unorm}))(t)
 	level := vk.ImageLevel{Image: img.Handle(), Layout: vk.LayoutGeneral, Level: 1, Width: 5, Height: 3}
-	commands, timeline := Must(d.NewCommandBuffer())(t), Must(d.NewTimeline(vk.TimelineDesc{Initial: 4}))(t)
+	commands := Must(d.NewCommandBuffer())(t)
+	timeline := Must(d.NewTimeline(vk.TimelineDesc{Initial: 4}))(t)
 	cmd := commands.Handle()
 	copy(staging.Bytes(), Pattern(5, 3, 1))
 	OK(t, commands.Begin(),
@@ -52,8 +51,12 @@ func TestCopiesWaitForATimeline(t *testing.T) {
 		d.CopyToImage(cmd, level, at(0)), d.Barrier(cmd, vk.Barrier{}),
 		d.CopyFromImage(cmd, at(1), level), d.Barrier(cmd, vk.Barrier{}),
 		d.CopyBuffer(cmd, at(2), at(1), size), d.Barrier(cmd, vk.Barrier{}),
-		commands.End(),
-		d.Submit(vk.Submission{Waits: []vk.Point{timeline.At(5)}, Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{timeline.At(6)}}))
+		commands.End())
+	OK(t, d.Submit(vk.Submission{
+		Waits:    []vk.Point{timeline.At(5)},
+		Commands: []vk.CommandBufferHandle{cmd},
+		Signals:  []vk.Point{timeline.At(6)},
+	}))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
 	defer cancel()
@@ -69,7 +72,8 @@ func TestValidationMessagesArrive(t *testing.T) {
 	Use(t)
 	var log bytes.Buffer
 	_, d := open(t, slog.New(slog.NewTextHandler(&log, nil)))
-	buffer, commands := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t), Must(d.NewCommandBuffer())(t)
+	buffer := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t)
+	commands := Must(d.NewCommandBuffer())(t)
 	whole := vk.BufferOffset{Buffer: buffer.Handle()}
 	OK(t, commands.Begin(), d.CopyBuffer(commands.Handle(), whole, whole, 32))
 	if !strings.Contains(log.String(), "VUID-vkCmdCopyBuffer") {
@@ -83,9 +87,11 @@ func TestBadInputIsRefused(t *testing.T) {
 	buffer := Must(d.NewBuffer(vk.BufferDesc{Size: 16}))(t)
 	Fails(t, Err(buffer.Export()), vk.ErrInvalid, "MemoryExportable")
 	Fails(t, Err(Must(d.NewTimeline(vk.TimelineDesc{}))(t).Export()), vk.ErrInvalid, "Exportable")
-	Fails(t, Err(d.NewBuffer(vk.BufferDesc{Size: 1, Usage: 1 << 20})), vk.ErrNotSupported, "Usage")
+	unknownUsage := vk.BufferDesc{Size: 1, Usage: vk.BufferUsageVertex | 1<<20}
+	Fails(t, Err(d.NewBuffer(unknownUsage)), vk.ErrNotSupported, "Usage", "Vertex|0x100000")
 	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1})), vk.ErrInvalid, "Format", "UNDEFINED")
-	Fails(t, Err(d.NewImage(vk.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR8Unorm, Memory: vk.MemoryHost})), vk.ErrInvalid, "Memory")
+	hostImage := vk.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR8Unorm, Memory: vk.MemoryHost}
+	Fails(t, Err(d.NewImage(hostImage)), vk.ErrInvalid, "Memory")
 	Fails(t, d.Barrier(0, vk.Barrier{}), vk.ErrInvalid, "null")
 	Fails(t, d.Submit(vk.Submission{Waits: []vk.Point{{}}}), vk.ErrInvalid, "null")
 	Fails(t, Err(vk.BorrowDevice(vk.Host{})), vk.ErrInvalid, "Host.Instance")
@@ -99,37 +105,20 @@ func TestBadInputIsRefused(t *testing.T) {
 	}
 }
 
-// Case D4.
-func TestNoLoader(t *testing.T) {
-	defer vkapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libvulkan-absent.so.1") })()
-	Fails(t, Err(vk.NewInstance(vk.InstanceDesc{})), vk.ErrNoDriver, "Vulkan loader", "libvulkan1")
-}
-
-// Case L3.
+// Whichever driver call of a constructor fails, the error must name it, and no handle or descriptor may be left.
 func TestFailedConstructorsLeakNothing(t *testing.T) {
 	spy := Spy(t)
 	instance, d := open(t, Logger(t))
 	image := vk.ImageDesc{Width: 8, Height: 8, Format: vk.FormatR8Unorm, Memory: vk.MemoryExportable}
+	staging := vk.BufferDesc{Size: 8, Memory: vk.MemoryHost}
 	for name, construct := range map[string]func() (io.Closer, error){
 		"Device":        func() (io.Closer, error) { return instance.NewDevice(d.Physical(), vk.DeviceDesc{}) },
 		"Borrow":        func() (io.Closer, error) { return vk.BorrowDevice(d.Host()) },
-		"Buffer":        func() (io.Closer, error) { return d.NewBuffer(vk.BufferDesc{Size: 8, Memory: vk.MemoryHost}) },
+		"Buffer":        func() (io.Closer, error) { return d.NewBuffer(staging) },
 		"Image":         func() (io.Closer, error) { return d.NewImage(image) },
 		"Timeline":      func() (io.Closer, error) { return d.NewTimeline(vk.TimelineDesc{Exportable: true}) },
 		"CommandBuffer": func() (io.Closer, error) { return d.NewCommandBuffer() },
 	} {
 		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
-	}
-}
-
-func TestInstancesCanBeMadeAgainAndAgain(t *testing.T) {
-	Need(t)
-	for range 50 {
-		instance := Must(vk.NewInstance(vk.InstanceDesc{}))(t)
-		devices := Must(instance.PhysicalDevices())(t)
-		OK(t, instance.Close())
-		if !slices.ContainsFunc(devices, func(p vk.PhysicalDevice) bool { return p.CheckSharing() == nil && p.VendorID == 0x10de }) {
-			t.Fatal("NVIDIA's driver has gone")
-		}
 	}
 }

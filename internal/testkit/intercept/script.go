@@ -24,7 +24,7 @@ type script struct {
 // infallible matches the functions that return no result, or only let something go.
 var infallible = regexp.MustCompile(
 	`Destroy|Free|Unload|Release|PopCurrent|CaptureMode|ProcAddr|Unmap|CtxSynchronize|^vkCmd|^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2|.*Address|.*HandleNVX)|` +
-		`Device(Memory|QueueFamily)?Properties2?$`)
+		`Device(Memory|QueueFamily|ExternalSemaphore)?Properties2?$`)
 
 // step notes a call and returns the code that it must fail with, or 0.
 func (s *script) step(name string) int32 {
@@ -32,6 +32,9 @@ func (s *script) step(name string) int32 {
 		return 0
 	}
 	s.calls = append(s.calls, name)
+	if name == "vkAllocateMemory" && s.failed == name { // The library tries a failed allocation again.
+		return vkapi.VK_ERROR_OUT_OF_HOST_MEMORY
+	}
 	if infallible.MatchString(name) {
 		return 0
 	}

@@ -35,6 +35,12 @@ func (d *driver) vulkan(name string, next function) function {
 			d.rename(intercept.Ptr[vkapi.VkPhysicalDeviceProperties2](a[1]), d.Vulkan[a[0]&indexBits])
 			return 0
 		}
+	case "vkGetPhysicalDeviceExternalSemaphoreProperties":
+		return func(a args) uintptr {
+			answer := intercept.Ptr[vkapi.VkExternalSemaphoreProperties](a[2])
+			answer.ExternalSemaphoreFeatures = vkapi.VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT
+			return 0
+		}
 	case "vkEnumerateDeviceExtensionProperties":
 		return withExtension(onRealDevice(next))
 	case "vkCreateDevice":
