@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 	"github.com/vkcuda/vkcuda/vk"
@@ -22,31 +24,51 @@ type Device struct {
 	api      *vkapi.Launch
 	views    *vkapi.Renderer
 	families []vkapi.VkQueueFamilyProperties
+	limits   vkapi.VkPhysicalDeviceLimits
+	// samplers counts the open textures, each of which has a sampler.
+	samplers atomic.Int64
 }
 
-// Open returns the reason if the host has not enabled what is needed.
+// Open loads the extensions' functions for a device. If the host has not enabled what they need, it says what.
 func Open(host vk.Host) (*Device, error) {
 	if err := host.CheckQueueRoute(); err != nil {
 		return nil, err
 	}
-	instance := vkapi.Resolver(host.GetInstanceProcAddr, uintptr(host.Instance))
 	resolve := vkapi.DeviceResolver(host.GetInstanceProcAddr, uintptr(host.Instance), uintptr(host.Device))
-	// These return no result, so a missing one would be a crash.
+	// These functions return no result code, so calling a missing one would be a crash.
 	for _, name := range []string{"vkCmdCuLaunchKernelNVX", "vkGetImageViewHandleNVX", "vkGetBufferDeviceAddress"} {
 		if resolve(name) == 0 {
-			return nil, errs.New(errs.ErrNotSupported, "vk: the queue route needs %s, which is missing although the Host lists its extension", name)
+			return nil, errs.New(errs.ErrNotSupported,
+				"vk: the queue route needs %s, which is missing although the Host lists its extension", name)
 		}
 	}
-	count, families := uint32(32), make([]vkapi.VkQueueFamilyProperties, 32)
-	vkapi.LoadInstance(instance).VkGetPhysicalDeviceQueueFamilyProperties(uintptr(host.PhysicalDevice), &count, &families[0])
-	return &Device{host, uintptr(host.Device), vkapi.LoadLaunch(resolve), vkapi.LoadRenderer(resolve), families[:count]}, nil
+	instance := vkapi.LoadInstance(vkapi.Resolver(host.GetInstanceProcAddr, uintptr(host.Instance)))
+	physical := uintptr(host.PhysicalDevice)
+	var count uint32
+	instance.VkGetPhysicalDeviceQueueFamilyProperties(physical, &count, nil)
+	families := make([]vkapi.VkQueueFamilyProperties, count)
+	instance.VkGetPhysicalDeviceQueueFamilyProperties(physical, &count, ffi.First(families))
+	var properties vkapi.VkPhysicalDeviceProperties
+	instance.VkGetPhysicalDeviceProperties(physical, &properties)
+	return &Device{
+		host:     host,
+		handle:   uintptr(host.Device),
+		api:      vkapi.LoadLaunch(resolve),
+		views:    vkapi.LoadRenderer(resolve),
+		families: families,
+		limits:   properties.Limits,
+	}, nil
 }
 
+// check turns the outcome of a driver call into an error that names the call.
 func check(status ffi.Status) error {
-	if status.Code == vkapi.VK_SUCCESS {
+	switch status.Code {
+	case vkapi.VK_SUCCESS:
 		return nil
+	case ffi.Missing:
+		return errs.New(errs.ErrNotSupported, "vk: the queue route needs %s, which the driver lacks", status.Call)
 	}
-	return fmt.Errorf("vk: %s: %w", status.Call, vk.Result(status.Code))
+	return fd.Explain(fmt.Errorf("vk: %s: %w", status.Call, vk.Result(status.Code)))
 }
 
 // CheckFamily refuses a queue family that cannot run kernels.
@@ -59,7 +81,9 @@ func (d *Device) CheckFamily(family int) error {
 
 // Address returns the device address of a buffer that has one.
 func (d *Device) Address(buffer vk.BufferHandle) uint64 {
-	info := vkapi.VkBufferDeviceAddressInfo{SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, Buffer: uintptr(buffer)}
+	info := vkapi.VkBufferDeviceAddressInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, Buffer: uintptr(buffer),
+	}
 	return uint64(d.api.VkGetBufferDeviceAddress(d.handle, &info))
 }
 
@@ -74,7 +98,8 @@ type Module struct {
 func (d *Device) LoadModule(ptx string) (*Module, error) {
 	m := &Module{dev: d, functions: map[string]uintptr{}}
 	err := check(d.api.VkCreateCuModuleNVX(d.handle, &vkapi.VkCuModuleCreateInfoNVX{
-		SType: vkapi.VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX, DataSize: uint64(len(ptx) + 1), PData: unsafe.Pointer(ffi.CString(ptx)),
+		SType:    vkapi.VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX,
+		DataSize: uint64(len(ptx) + 1), PData: unsafe.Pointer(ffi.CString(ptx)),
 	}, nil, &m.handle))
 	if err != nil {
 		return nil, err
@@ -84,8 +109,8 @@ func (d *Device) LoadModule(ptx string) (*Module, error) {
 
 // Function returns a kernel's VkCuFunctionNVX.
 func (m *Module) Function(name string) (function uintptr, err error) {
-	if function = m.functions[name]; function != 0 {
-		return function, nil
+	if made, ok := m.functions[name]; ok {
+		return made, nil
 	}
 	err = check(m.dev.api.VkCreateCuFunctionNVX(m.dev.handle, &vkapi.VkCuFunctionCreateInfoNVX{
 		SType: vkapi.VK_STRUCTURE_TYPE_CU_FUNCTION_CREATE_INFO_NVX, Module: m.handle, PName: ffi.CString(name),
@@ -105,8 +130,14 @@ func (m *Module) Close() {
 	m.dev.api.VkDestroyCuModuleNVX(m.dev.handle, m.handle, nil)
 }
 
-// MaxSharedBytes is a block's shared memory. The extension has no way to ask for more.
+// MaxSharedBytes is the most shared memory that a block has on any device. A kernel in a stream can ask for more,
+// but the extension has no way to.
 const MaxSharedBytes = 48 << 10
+
+// SharedBytes returns the shared memory that a block has on this device, which is at most MaxSharedBytes.
+func (d *Device) SharedBytes() int {
+	return min(int(d.limits.MaxComputeSharedMemorySize), MaxSharedBytes)
+}
 
 // launchCall is heap memory for the driver's parameters, pooled so that a frame allocates nothing.
 type launchCall struct {
@@ -122,15 +153,22 @@ func (d *Device) Launch(cmd vk.CommandBufferHandle, function uintptr, grid cu.Gr
 	call := launchCalls.Get().(*launchCall)
 	defer launchCalls.Put(call)
 	call.info = vkapi.VkCuLaunchInfoNVX{
-		SType: vkapi.VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX, Function: function, SharedMemBytes: uint32(grid.SharedBytes),
+		SType:    vkapi.VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX,
+		Function: function, SharedMemBytes: uint32(grid.SharedBytes),
 		GridDimX: uint32(grid.Blocks.X), GridDimY: uint32(grid.Blocks.Y), GridDimZ: uint32(grid.Blocks.Z),
 		BlockDimX: uint32(grid.Threads.X), BlockDimY: uint32(grid.Threads.Y), BlockDimZ: uint32(grid.Threads.Z),
 	}
 	if len(args) > 0 {
-		const end, bufferPointer, bufferSize = 0, 1, 2 // CU_LAUNCH_PARAM_*
+		// The arguments go as one buffer, in a list of keys and values. The keys are CUDA's CU_LAUNCH_PARAM_*.
+		const end, bufferPointer, bufferSize = 0, 1, 2
 		call.size = uint64(len(args))
-		call.extras = [...]uintptr{bufferPointer, uintptr(unsafe.Pointer(&args[0])), bufferSize, uintptr(unsafe.Pointer(&call.size)), end}
-		call.info.ExtraCount, call.info.PExtras = 1, (*unsafe.Pointer)(unsafe.Pointer(&call.extras))
+		call.extras = [...]uintptr{
+			bufferPointer, uintptr(unsafe.Pointer(&args[0])),
+			bufferSize, uintptr(unsafe.Pointer(&call.size)),
+			end,
+		}
+		call.info.ExtraCount = 1
+		call.info.PExtras = (*unsafe.Pointer)(unsafe.Pointer(&call.extras))
 	}
 	d.api.VkCmdCuLaunchKernelNVX(uintptr(cmd), &call.info)
 	runtime.KeepAlive(args)

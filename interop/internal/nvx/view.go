@@ -37,8 +37,9 @@ type View struct {
 
 // NewSurface makes a surface of one level.
 func (d *Device) NewSurface(desc ViewDesc) (*View, error) {
-	if desc.Shape == vk.ShapeCube { // a kernel addresses the faces as layers
-		desc.Shape, desc.Layered = vk.Shape2D, true
+	if desc.Shape == vk.ShapeCube { // A kernel addresses the faces as layers.
+		desc.Shape = vk.Shape2D
+		desc.Layered = true
 	}
 	v := &View{dev: d}
 	return v.open(desc, vkapi.VK_IMAGE_USAGE_STORAGE_BIT, vkapi.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE)
@@ -47,53 +48,91 @@ func (d *Device) NewSurface(desc ViewDesc) (*View, error) {
 // NewTexture makes a texture that samples as a CUDA one with that description does, or says why
 // Vulkan cannot. Whether it gives integers, and decodes sRGB, follows from the view's format.
 func (d *Device) NewTexture(desc ViewDesc, sampling cu.TextureDesc) (*View, error) {
-	info, err := d.samplerInfo(desc, sampling)
+	if err := d.checkSampling(desc, sampling); err != nil {
+		return nil, err
+	}
+	sampler, err := d.newSampler(samplerInfo(desc, sampling))
 	if err != nil {
 		return nil, err
 	}
-	v := &View{dev: d}
-	if err := check(d.views.VkCreateSampler(d.handle, info, nil, &v.sampler)); err != nil {
-		return nil, err
-	}
+	v := &View{dev: d, sampler: sampler}
 	return v.open(desc, vkapi.VK_IMAGE_USAGE_SAMPLED_BIT, vkapi.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER)
 }
 
-var viewTypes = map[vk.Shape][2]uint32{
-	vk.Shape1D:   {vkapi.VK_IMAGE_VIEW_TYPE_1D, vkapi.VK_IMAGE_VIEW_TYPE_1D_ARRAY},
-	vk.Shape2D:   {vkapi.VK_IMAGE_VIEW_TYPE_2D, vkapi.VK_IMAGE_VIEW_TYPE_2D_ARRAY},
-	vk.Shape3D:   {vkapi.VK_IMAGE_VIEW_TYPE_3D},
-	vk.ShapeCube: {vkapi.VK_IMAGE_VIEW_TYPE_CUBE, vkapi.VK_IMAGE_VIEW_TYPE_CUBE_ARRAY},
+// viewType returns the VkImageViewType.
+func (desc ViewDesc) viewType() uint32 {
+	switch {
+	case desc.Shape == vk.Shape3D:
+		return vkapi.VK_IMAGE_VIEW_TYPE_3D
+	case desc.Shape == vk.Shape1D && desc.Layered:
+		return vkapi.VK_IMAGE_VIEW_TYPE_1D_ARRAY
+	case desc.Shape == vk.Shape1D:
+		return vkapi.VK_IMAGE_VIEW_TYPE_1D
+	case desc.Shape == vk.ShapeCube && desc.Layered:
+		return vkapi.VK_IMAGE_VIEW_TYPE_CUBE_ARRAY
+	case desc.Shape == vk.ShapeCube:
+		return vkapi.VK_IMAGE_VIEW_TYPE_CUBE
+	case desc.Layered:
+		return vkapi.VK_IMAGE_VIEW_TYPE_2D_ARRAY
+	}
+	return vkapi.VK_IMAGE_VIEW_TYPE_2D
 }
 
-func (v *View) open(desc ViewDesc, usage, descriptorType uint32) (*View, error) {
-	info := vkapi.VkImageViewCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, Image: uintptr(desc.Image), ViewType: viewTypes[desc.Shape][0], Format: uint32(desc.Format),
-		PNext: unsafe.Pointer(&vkapi.VkImageViewUsageCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, Usage: usage}),
+func (desc ViewDesc) aspect() uint32 {
+	switch {
+	case desc.Depth:
+		return vkapi.VK_IMAGE_ASPECT_DEPTH_BIT
+	case desc.Plane > 0:
+		return vkapi.VK_IMAGE_ASPECT_PLANE_0_BIT << (desc.Plane - 1)
+	}
+	return vkapi.VK_IMAGE_ASPECT_COLOR_BIT
+}
+
+// createInfo describes an image view that has only the given usage.
+func (desc ViewDesc) createInfo(usage uint32) *vkapi.VkImageViewCreateInfo {
+	info := &vkapi.VkImageViewCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+		PNext: unsafe.Pointer(&vkapi.VkImageViewUsageCreateInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, Usage: usage,
+		}),
+		Image:    uintptr(desc.Image),
+		ViewType: desc.viewType(),
+		Format:   uint32(desc.Format),
 		SubresourceRange: vkapi.VkImageSubresourceRange{
-			AspectMask:   vkapi.VK_IMAGE_ASPECT_COLOR_BIT,
-			BaseMipLevel: uint32(desc.FirstLevel), LevelCount: cmp.Or(uint32(desc.Levels), vkapi.VK_REMAINING_MIP_LEVELS),
-			BaseArrayLayer: uint32(desc.FirstLayer), LayerCount: cmp.Or(uint32(desc.Layers), vkapi.VK_REMAINING_ARRAY_LAYERS),
+			AspectMask:     desc.aspect(),
+			BaseMipLevel:   uint32(desc.FirstLevel),
+			LevelCount:     cmp.Or(uint32(desc.Levels), vkapi.VK_REMAINING_MIP_LEVELS),
+			BaseArrayLayer: uint32(desc.FirstLayer),
+			LayerCount:     cmp.Or(uint32(desc.Layers), vkapi.VK_REMAINING_ARRAY_LAYERS),
 		},
 	}
-	if desc.Layered {
-		info.ViewType = viewTypes[desc.Shape][1]
-	}
-	if desc.Depth {
-		info.SubresourceRange.AspectMask = vkapi.VK_IMAGE_ASPECT_DEPTH_BIT
-	} else if desc.Plane > 0 {
-		info.SubresourceRange.AspectMask = vkapi.VK_IMAGE_ASPECT_PLANE_0_BIT << (desc.Plane - 1)
-	}
 	if desc.BlueFirst {
-		info.Components.R, info.Components.B = vkapi.VK_COMPONENT_SWIZZLE_B, vkapi.VK_COMPONENT_SWIZZLE_R
+		info.Components.R = vkapi.VK_COMPONENT_SWIZZLE_B
+		info.Components.B = vkapi.VK_COMPONENT_SWIZZLE_R
 	}
+	return info
+}
+
+// open makes the image view and gets its handle for kernels. If it fails, it closes v.
+func (v *View) open(desc ViewDesc, usage, descriptorType uint32) (*View, error) {
 	d := v.dev
-	if err := check(d.views.VkCreateImageView(d.handle, &info, nil, &v.view)); err != nil {
-		v.view = 0
+	var view uintptr
+	if err := check(d.views.VkCreateImageView(d.handle, desc.createInfo(usage), nil, &view)); err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
-	v.Handle = uint64(uint32(d.api.VkGetImageViewHandleNVX(d.handle, &vkapi.VkImageViewHandleInfoNVX{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_HANDLE_INFO_NVX, ImageView: v.view, DescriptorType: descriptorType, Sampler: v.sampler,
-	})))
+	v.view = view
+	// The result has 32 bits, and the rest of the register is undefined.
+	handle := uint32(d.api.VkGetImageViewHandleNVX(d.handle, &vkapi.VkImageViewHandleInfoNVX{
+		SType:     vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_HANDLE_INFO_NVX,
+		ImageView: v.view, DescriptorType: descriptorType, Sampler: v.sampler,
+	}))
+	if handle == 0 { // The call has no other way to fail, and a kernel that used this handle could fault.
+		err := errs.New(errs.ErrNotSupported,
+			"vk: vkGetImageViewHandleNVX gave no handle for a %v view of %v; use the stream route",
+			desc.Shape, desc.Format)
+		return nil, errors.Join(err, v.Close())
+	}
+	v.Handle = uint64(handle)
 	return v, nil
 }
 
@@ -103,70 +142,8 @@ func (v *View) Close() error {
 		v.dev.views.VkDestroyImageView(v.dev.handle, v.view, nil)
 	}
 	if v.sampler != 0 {
-		v.dev.views.VkDestroySampler(v.dev.handle, v.sampler, nil)
+		v.dev.destroySampler(v.sampler)
 	}
+	v.view, v.sampler = 0, 0
 	return nil
-}
-
-var addressModes = map[cu.AddressMode]uint32{
-	cu.AddressClamp: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, cu.AddressWrap: vkapi.VK_SAMPLER_ADDRESS_MODE_REPEAT,
-	cu.AddressMirror: vkapi.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT, cu.AddressBorder: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
-}
-
-// Each colour's integer form follows its float form.
-var borderColors = map[[4]float32]uint32{
-	{}:           vkapi.VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK,
-	{0, 0, 0, 1}: vkapi.VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK,
-	{1, 1, 1, 1}: vkapi.VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE,
-}
-
-// maxBias is the least maxSamplerLodBias of NVIDIA's GPUs.
-const maxBias = 15
-
-func (d *Device) checkSampling(view ViewDesc, s cu.TextureDesc) error {
-	refuse := func(what string) error { return errs.New(errs.ErrNotSupported, "on the queue route, %s", what) }
-	border, plain := borderColors[s.BorderColor]
-	bordered := s.AddressU == cu.AddressBorder || s.AddressV == cu.AddressBorder || s.AddressW == cu.AddressBorder
-	switch cube := view.Shape == vk.ShapeCube; {
-	case bordered && (!plain || view.BlueFirst && border == vkapi.VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK):
-		return refuse("TextureDesc.BorderColor must be transparent black, opaque white or, unless blue comes first, opaque black")
-	case view.Shape == vk.Shape1D && !view.Layered: // tex1D compiles to a 2D fetch, which reads zeros from a 1D view
-		return refuse("there are no 1D textures without layers; use a 2D image of one row")
-	case cube && s.CubeSeams:
-		return refuse("there is no TextureDesc.CubeSeams")
-	case cube && view.Layered && !d.host.CubeArrays:
-		return refuse("a texture of several cubes needs Host.CubeArrays; enable the imageCubeArray feature")
-	case s.MaxAnisotropy > 1 && !d.host.Anisotropy:
-		return refuse("TextureDesc.MaxAnisotropy needs Host.Anisotropy; enable the samplerAnisotropy feature")
-	case s.MipBias > maxBias || s.MipBias < -maxBias:
-		return refuse("TextureDesc.MipBias must be from -15 to 15")
-	case s.TexelCoordinates && (view.Layered || cube || view.Shape == vk.Shape3D || s.MaxAnisotropy > 1):
-		return refuse("TextureDesc.TexelCoordinates needs a 1D or 2D image without layers, and no MaxAnisotropy")
-	}
-	return nil
-}
-
-func (d *Device) samplerInfo(view ViewDesc, s cu.TextureDesc) (*vkapi.VkSamplerCreateInfo, error) {
-	const noLimit = 1000
-	// The two APIs number their filters alike.
-	info := &vkapi.VkSamplerCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, MagFilter: uint32(s.Filter), MinFilter: uint32(s.Filter),
-		AddressModeU: addressModes[s.AddressU], AddressModeV: addressModes[s.AddressV], AddressModeW: addressModes[s.AddressW],
-		BorderColor: borderColors[s.BorderColor], MaxAnisotropy: float32(s.MaxAnisotropy),
-	}
-	if s.TexelCoordinates {
-		info.UnnormalizedCoordinates = 1
-	} else {
-		info.MipmapMode, info.MipLodBias, info.MinLod, info.MaxLod = uint32(s.MipFilter), s.MipBias, min(s.MinLevel, noLimit), cmp.Or(s.MaxLevel, noLimit)
-	}
-	if view.Shape == vk.Shape1D {
-		info.AddressModeV = addressModes[cu.AddressClamp]
-	}
-	if s.MaxAnisotropy > 1 {
-		info.AnisotropyEnable = 1
-	}
-	if s.Integers {
-		info.BorderColor++
-	}
-	return info, d.checkSampling(view, s)
 }
