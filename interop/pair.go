@@ -1,12 +1,14 @@
 package interop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 	"github.com/vkcuda/vkcuda/internal/gpu/diagnose"
 	"github.com/vkcuda/vkcuda/vk"
@@ -31,6 +33,7 @@ func GPUs(instance *vk.Instance) ([]GPU, error) {
 	return findTwins(physical)
 }
 
+// findTwins is pair for all the devices that CUDA sees.
 func findTwins(vulkan []vk.PhysicalDevice) ([]GPU, error) {
 	cuda, err := cudaDevices()
 	if err != nil {
@@ -39,6 +42,7 @@ func findTwins(vulkan []vk.PhysicalDevice) ([]GPU, error) {
 	return pair(vulkan, cuda)
 }
 
+// pair returns the GPUs that are in both lists and can share, or else an error that says why there is none.
 func pair(vulkan []vk.PhysicalDevice, cuda []cu.Device) ([]GPU, error) {
 	var (
 		gpus     []GPU
@@ -49,7 +53,7 @@ func pair(vulkan []vk.PhysicalDevice, cuda []cu.Device) ([]GPU, error) {
 		if twin < 0 || physical.UUID == [16]byte{} {
 			continue
 		}
-		if err := physical.CheckSharing(); err != nil {
+		if err := cmp.Or(physical.CheckSharing(), innerCU.CheckTimelines(cuda[twin])); err != nil {
 			unusable = errors.Join(unusable, err)
 			continue
 		}
@@ -59,27 +63,39 @@ func pair(vulkan []vk.PhysicalDevice, cuda []cu.Device) ([]GPU, error) {
 		return gpus, nil
 	}
 	if unusable != nil {
-		return nil, noDevice(diagnose.Finding{Cause: unusable.Error(), Fix: "use a current driver on 64-bit Linux"}, unusable, vulkan, cuda)
+		finding := diagnose.Finding{Cause: unusable.Error(), Fix: "use a current driver on 64-bit Linux"}
+		return nil, noDevice(finding, unusable, vulkan, cuda)
 	}
 	return nil, noDevice(diagnose.NoPair(vulkan, cuda), nil, vulkan, cuda)
 }
 
-func noDevice(finding diagnose.Finding, also error, vulkan []vk.PhysicalDevice, cuda []cu.Device) error {
-	return errs.New(errors.Join(ErrNoDevice, also), "interop: %v: %w (%s)", ErrNoDevice, finding, diagnose.Devices(vulkan, cuda))
+// noDevice returns an error that matches ErrNoDevice, and also cause if that is not nil.
+func noDevice(finding diagnose.Finding, cause error, vulkan []vk.PhysicalDevice, cuda []cu.Device) error {
+	kind := errors.Join(ErrNoDevice, cause)
+	return errs.New(kind, "interop: %v: %w (%s)", ErrNoDevice, finding, diagnose.Devices(vulkan, cuda))
 }
 
+// cudaDevices is cu.Devices with an error that always wraps a finding.
 func cudaDevices() ([]cu.Device, error) {
 	cuda, err := cu.Devices()
-	if err != nil {
-		return nil, fmt.Errorf("interop: %w (%w)", diagnose.Driver(err), err)
+	switch {
+	case err == nil:
+		return cuda, nil
+	case errors.Is(err, cu.Result(cuapi.CUDA_ERROR_NO_DEVICE)):
+		return nil, errs.New(ErrNoDevice, "interop: %w", err)
+	case errors.As(err, new(diagnose.Finding)):
+		return nil, fmt.Errorf("interop: %w", err)
 	}
-	return cuda, nil
+	return nil, fmt.Errorf("interop: %w (%w)", diagnose.Driver(err), err)
 }
 
 // noVulkan explains a failure to make an instance or to list its devices.
 func noVulkan(err error, cuda []cu.Device) error {
 	if !errors.Is(err, ErrNoDriver) && !errors.Is(err, vk.Result(vkapi.VK_ERROR_INITIALIZATION_FAILED)) {
 		return err
+	}
+	if errors.As(err, new(diagnose.Finding)) {
+		return fmt.Errorf("interop: %w (%s)", err, diagnose.Devices(nil, cuda))
 	}
 	return fmt.Errorf("interop: %w (%w; %s)", diagnose.NoPair(nil, cuda), err, diagnose.Devices(nil, cuda))
 }

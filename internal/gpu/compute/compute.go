@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/vkcuda/vkcuda/internal/base/fd"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 	"github.com/vkcuda/vkcuda/vk"
@@ -42,45 +43,60 @@ func (s *Scope) Close() {
 
 // Do makes a driver call unless one has failed, and reports whether all is well.
 func (s *Scope) Do(call func() ffi.Status) bool {
-	if s.Err == nil {
-		if status := call(); status.Code != vkapi.VK_SUCCESS {
-			s.Err = fmt.Errorf("%s: %w", status.Call, vk.Result(status.Code))
-		}
+	if s.Err != nil {
+		return false
+	}
+	status := call()
+	if status.Code != vkapi.VK_SUCCESS {
+		s.Err = fd.Explain(fmt.Errorf("%s: %w", status.Call, vk.Result(status.Code)))
 	}
 	return s.Err == nil
 }
 
+// An allocator is the parameter for host memory that Vulkan's constructors and destructors take. It is always nil.
+type allocator = *vkapi.VkAllocationCallbacks
+
 // Create makes an object with a pair of functions like vkCreateImage and vkDestroyImage.
 func Create[Info any](
 	s *Scope, info *Info,
-	construct func(uintptr, *Info, *vkapi.VkAllocationCallbacks, *uintptr) ffi.Status, destroy func(uintptr, uintptr, *vkapi.VkAllocationCallbacks),
+	construct func(device uintptr, info *Info, _ allocator, handle *uintptr) ffi.Status,
+	destroy func(device, handle uintptr, _ allocator),
 ) (handle uintptr) {
-	if s.Do(func() ffi.Status { return construct(s.Device, info, nil, &handle) }) {
+	made := s.Do(func() ffi.Status { return construct(s.Device, info, nil, &handle) })
+	if made {
 		s.cleanups = append(s.cleanups, func() { destroy(s.Device, handle, nil) })
 	}
 	return handle
 }
 
 // Pipeline is [Create] for the functions that make several pipelines at once.
-func Pipeline[Info any](s *Scope, info *Info, construct func(uintptr, uintptr, uint32, *Info, *vkapi.VkAllocationCallbacks, *uintptr) ffi.Status) uintptr {
-	return Create(s, info, func(device uintptr, info *Info, _ *vkapi.VkAllocationCallbacks, pipeline *uintptr) ffi.Status {
+func Pipeline[Info any](
+	s *Scope, info *Info,
+	construct func(device, cache uintptr, count uint32, infos *Info, _ allocator, pipelines *uintptr) ffi.Status,
+) uintptr {
+	constructOne := func(device uintptr, info *Info, _ allocator, pipeline *uintptr) ffi.Status {
 		return construct(device, 0, 1, info, nil, pipeline)
-	}, s.API.VkDestroyPipeline)
+	}
+	return Create(s, info, constructOne, s.API.VkDestroyPipeline)
 }
 
 // Stage loads a shader.
 func (s *Scope) Stage(stage uint32, spirv []byte) vkapi.VkPipelineShaderStageCreateInfo {
 	aligned := slices.Clone(spirv)
 	module := Create(s, &vkapi.VkShaderModuleCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, CodeSize: uint64(len(aligned)), PCode: (*uint32)(unsafe.Pointer(ffi.First(aligned))),
+		SType:    vkapi.VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+		CodeSize: uint64(len(aligned)), PCode: (*uint32)(unsafe.Pointer(ffi.First(aligned))),
 	}, s.API.VkCreateShaderModule, s.API.VkDestroyShaderModule)
 	return vkapi.VkPipelineShaderStageCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, Stage: stage, Module: module, PName: ffi.CString("main"),
+		SType: vkapi.VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+		Stage: stage, Module: module, PName: ffi.CString("main"),
 	}
 }
 
-// View makes an image view. With no aspect in part, it takes the format's.
-func (s *Scope) View(image vk.ImageHandle, viewType uint32, format vk.Format, part vkapi.VkImageSubresourceRange) uintptr {
+// View makes an image view. If part names no aspect, the view has the aspect of the format.
+func (s *Scope) View(
+	image vk.ImageHandle, viewType uint32, format vk.Format, part vkapi.VkImageSubresourceRange,
+) uintptr {
 	if part.AspectMask == 0 {
 		part.AspectMask = vkapi.VK_IMAGE_ASPECT_COLOR_BIT
 		if format == vk.FormatD16Unorm || format == vk.FormatD32Sfloat {
@@ -88,11 +104,13 @@ func (s *Scope) View(image vk.ImageHandle, viewType uint32, format vk.Format, pa
 		}
 	}
 	return Create(s, &vkapi.VkImageViewCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, Image: uintptr(image), ViewType: viewType, Format: uint32(format), SubresourceRange: part,
+		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+		Image: uintptr(image), ViewType: viewType, Format: uint32(format), SubresourceRange: part,
 	}, s.API.VkCreateImageView, s.API.VkDestroyImageView)
 }
 
 // PlainView makes a view of a 2D image's first level.
 func (s *Scope) PlainView(image vk.ImageHandle, format vk.Format) uintptr {
-	return s.View(image, vkapi.VK_IMAGE_VIEW_TYPE_2D, format, vkapi.VkImageSubresourceRange{LevelCount: 1, LayerCount: 1})
+	firstLevel := vkapi.VkImageSubresourceRange{LevelCount: 1, LayerCount: 1}
+	return s.View(image, vkapi.VK_IMAGE_VIEW_TYPE_2D, format, firstLevel)
 }

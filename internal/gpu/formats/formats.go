@@ -31,7 +31,8 @@ const (
 	ReadInteger
 	ReadSRGB
 	ReadDepth
-	ReadRaw // CUDA holds the bits and cannot decode them
+	// ReadRaw is for a format whose bits CUDA can hold and cannot decode.
+	ReadRaw
 )
 
 // Texels and Planes are all that can be shared. docs/formats.md is made from them.
@@ -112,7 +113,11 @@ var Texels = map[vk.Format]Texel{
 
 // BlueFirst lists the formats whose channels a Vulkan sampler reorders, and a CUDA texture does not.
 var BlueFirst = map[vk.Format]bool{
-	vk.FormatB8G8R8A8Unorm: true, vk.FormatB8G8R8A8Srgb: true, vk.FormatB8G8R8A8Snorm: true, vk.FormatB8G8R8A8Uint: true, vk.FormatB8G8R8A8Sint: true,
+	vk.FormatB8G8R8A8Unorm:    true,
+	vk.FormatB8G8R8A8Srgb:     true,
+	vk.FormatB8G8R8A8Snorm:    true,
+	vk.FormatB8G8R8A8Uint:     true,
+	vk.FormatB8G8R8A8Sint:     true,
 	vk.FormatA2R10G10B10Unorm: true,
 }
 
@@ -145,20 +150,25 @@ var refusedFormats = map[vk.Format]struct {
 	vk.FormatS8Uint:          {stencil, vk.FormatR8Uint},
 }
 
-// TexelOf says why a format of one plane is not in the table, naming the field that it is from.
+// TexelOf looks up a format of one plane. If the table lacks it, the error names the field and says why.
 func TexelOf(field string, format vk.Format) (Texel, error) {
 	if texel, ok := Texels[format]; ok {
 		return texel, nil
 	}
 	if refused, ok := refusedFormats[format]; ok {
-		return Texel{}, errs.New(errs.ErrNotSupported, "%s is %v, but %s; use %v", field, format, refused.reason, refused.instead)
+		return Texel{}, errs.New(errs.ErrNotSupported,
+			"%s is %v, but %s; use %v", field, format, refused.reason, refused.instead)
 	}
-	return Texel{}, errs.New(errs.ErrNotSupported, "%s is %v, which CUDA has no equal of; docs/formats.md lists the formats that it has", field, format)
+	return Texel{}, errs.New(errs.ErrNotSupported,
+		"%s is %v, which CUDA has no equal of; docs/formats.md lists the formats that it has", field, format)
 }
 
 // All lists every format that can be shared, in Vulkan's order.
 func All() []vk.Format {
-	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(Texels)), maps.Keys(Planes))))
+	all := slices.Collect(maps.Keys(Texels))
+	all = slices.AppendSeq(all, maps.Keys(Planes))
+	slices.Sort(all)
+	return all
 }
 
 // Refused lists the formats that are refused by name.
