@@ -5,6 +5,9 @@ import "github.com/vkcuda/vkcuda/internal/base/inner"
 // offer is embedded in Context, where inner.Take finds it.
 type offer = inner.Offer[forInterop]
 
+// The linter cannot see that package interop uses the offer.
+var _ = Context{offer: offer{}}
+
 // forInterop has the calls that only this module's own packages may make.
 type forInterop struct{}
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/life"
-	"github.com/vkcuda/vkcuda/interop/internal/nvx"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
@@ -67,8 +66,8 @@ func (k *Kernel) forQueue(grid cu.Grid) (uintptr, cu.Grid, error) {
 	if err != nil {
 		return 0, grid, err
 	}
-	if shared := grid.SharedBytes + innerCU.SharedBytes(k.cuda); shared > nvx.MaxSharedBytes {
-		return 0, grid, notInQueue("a block has %d bytes of shared memory, not %d", nvx.MaxSharedBytes, shared)
+	if shared := grid.SharedBytes + innerCU.SharedBytes(k.cuda); shared > k.dev.nvx.SharedBytes() {
+		return 0, grid, notInQueue("a block has %d bytes of shared memory, not %d", k.dev.nvx.SharedBytes(), shared)
 	}
 	function, err := k.queueFunction()
 	return function, grid, err

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/binding/vkapi"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
@@ -128,28 +126,6 @@ func TestSmallCopiesMakeNoDriverObjects(t *testing.T) {
 	}
 }
 
-// withoutDescriptors calls f while the process can open no more files.
-func withoutDescriptors(t *testing.T, f func()) {
-	var limit unix.Rlimit
-	OK(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
-	OK(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(OpenFiles(t) + 16), Max: limit.Max}))
-	var taken []int
-	defer func() {
-		for _, fd := range taken {
-			OK(t, unix.Close(fd))
-		}
-		OK(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit))
-	}()
-	for {
-		fd, err := unix.Dup(0)
-		if err != nil {
-			break
-		}
-		taken = append(taken, fd)
-	}
-	f()
-}
-
 func TestDeviceOutlivesAShortageOfDescriptors(t *testing.T) {
 	if !InChild(t) {
 		return
@@ -157,16 +133,16 @@ func TestDeviceOutlivesAShortageOfDescriptors(t *testing.T) {
 	r := newRig(t)
 	const large = 64 << 20
 	buffer, data := r.buffer(large), noise(1, 100)
-	withoutDescriptors(t, func() {
-		OK(t, buffer.Write(r.ctx, 0, data))
-		if got := Must(buffer.Read(r.ctx, 0, len(data)))(t); !bytes.Equal(got, data) {
-			t.Error("a small read gave the wrong bytes")
-		}
-		if _, err := buffer.Read(r.ctx, 0, large); err != nil { // lavapipe needs no descriptor for this.
-			Fails(t, err, nil, "descriptors")
-		}
-		Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(8, 8)}})), nil, "descriptors")
-	})
+	restore := intercept.ExhaustFiles(t, 0)
+	OK(t, buffer.Write(r.ctx, 0, data))
+	if got := Must(buffer.Read(r.ctx, 0, len(data)))(t); !bytes.Equal(got, data) {
+		t.Error("a small read gave the wrong bytes")
+	}
+	if _, err := buffer.Read(r.ctx, 0, large); err != nil { // lavapipe needs no descriptor for this.
+		Fails(t, err, nil, "descriptors")
+	}
+	Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(8, 8)}})), nil, "descriptors")
+	restore()
 	if got := Must(buffer.Read(r.ctx, 0, large))(t); !bytes.HasPrefix(got, data) {
 		t.Error("a large read gave the wrong bytes")
 	}

@@ -12,6 +12,9 @@ import (
 // offer is embedded in Device, where inner.Take finds it.
 type offer = inner.Offer[forInterop]
 
+// The linter cannot see that package interop uses the offer.
+var _ = Device{offer: offer{}}
+
 // forInterop has the calls that only this module's own packages may make.
 type forInterop struct{}
 
