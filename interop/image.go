@@ -1,29 +1,60 @@
 package interop
 
 import (
+	"context"
+	"errors"
+
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/base/inner"
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// An Image is memory that is both a VkImage and a CUDA mipmapped array. A kernel takes its
-// [Image.Surface] or a texture from [Image.NewTexture]. A linear image has [Image.Rows] in place of
-// an array, and an image of several planes has those things for each [Image.Plane].
+// An Image is memory that is both a VkImage and a CUDA mipmapped array. Pass a kernel the image's
+// [Image.Surface], or a texture from [Image.NewTexture]. A linear image has no array, and kernels reach
+// it through [Image.Rows]. For an image of several planes, call these methods on each [Image.Plane].
 type Image struct {
 	*resource
 	desc   ImageDesc
 	vulkan *vk.Image
-	whole  *Image   // the image that this is a plane of, or itself
-	planes []*Image // or just itself
-	plane  int
-	part   inner.Plane
+	// whole is the image that this one is a plane of. Any other image points to itself.
+	whole *Image
+	// planes lists the image's planes. An image of one plane lists itself.
+	planes []*Image
+	// plane is this plane's index in whole, and part is its place in the VkImage's memory.
+	plane int
+	part  inner.Plane
 
 	array    *cu.MipmappedArray
 	surfaces []*cu.Surface
-	// queueSurfaces has the queue route's surface of each level that it has used.
+	// queueSurfaces has a surface for each level that the queue route has used.
 	queueSurfaces map[int]uint64
-	start         Pointer // of a linear image
+	// start points to the first texel of a linear image.
+	start Pointer
+}
+
+// NewImage makes a shared image. Its contents are undefined. It waits for one small submission
+// to the Vulkan queue.
+func (d *Device) NewImage(ctx context.Context, desc ImageDesc) (*Image, error) {
+	if err := d.CheckImage(desc); err != nil {
+		return nil, err
+	}
+	return build(ctx, d, func(keep func(Resource)) (*Image, error) { return d.newImage(desc, keep) })
+}
+
+func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (_ *Image, err error) {
+	desc = desc.withDefaults()
+	defer func() { err = blame(desc.name(), err) }()
+	vulkan, err := d.vulkan.NewImage(desc.vulkan())
+	if err != nil {
+		return nil, err
+	}
+	block, err := d.exportedBlock(vulkan.Export)
+	if err != nil {
+		return nil, errors.Join(err, vulkan.Close())
+	}
+	defer block.retire()
+	return d.shareImage(desc, vulkan, block.At(0), keep)
 }
 
 func (img *Image) shared() *resource {
@@ -44,7 +75,8 @@ func (img *Image) Size(level int) (width, height int) {
 	return max(img.desc.Width>>level, 1), max(img.desc.Height>>level, 1)
 }
 
-// Slices returns a level's depth, or its layers or faces; or 0 if there is no such level.
+// Slices returns a level's depth, or its number of layers or cube faces. It returns 0 if there is no
+// such level.
 func (img *Image) Slices(level int) int {
 	if !img.hasLevel(level) {
 		return 0
@@ -61,9 +93,10 @@ func (img *Image) checkLevel(level int) error {
 	return nil
 }
 
-// Plane returns a plane as an image of its own, or nil if there is none. Those of NV12, P010 and
-// P016 are luma, of one channel, and chroma, of two at half the size. A plane shares the image's
-// VkImage and lifetime, and stands for all of it in a hand-over.
+// Plane returns a plane as an image of its own, or nil if there is no such plane. NV12, P010 and P016
+// have two planes: luma, with one channel, and then chroma, with two channels at half the width and
+// height. A plane shares the image's VkImage and lifetime. Putting a plane in a hand-over puts the
+// whole image there.
 func (img *Image) Plane(index int) *Image { return element(img.planes, index) }
 
 func (img *Image) checkOnePlane() error {
@@ -77,22 +110,23 @@ func (img *Image) checkOnePlane() error {
 func (img *Image) Vulkan() vk.ImageHandle { return img.vulkan.Handle() }
 
 // Array returns the CUDA array, to use in a [CUDATurn]. The image owns it: do not close it. It is
-// nil for a linear image, and for one of several planes.
+// nil for a linear image, and for an image that has several planes.
 func (img *Image) Array() *cu.MipmappedArray { return img.array }
 
 // Rows are a linear image's texels.
 type Rows struct {
 	// Start is the first texel.
 	Start Pointer
-	// Offset and Pitch are Vulkan's: the bytes from where the image is bound to Start, and from one
-	// row to the next.
+	// Offset is the number of bytes from where the image is bound to Start, and Pitch is the number from
+	// one row to the next. Both are as Vulkan reports them.
 	Offset, Pitch int
 }
 
-// Rows returns a linear image's texels. Any other image has none.
+// Rows returns a linear image's texels. It returns an error for any other image.
 func (img *Image) Rows() (Rows, error) {
 	if !img.desc.Linear {
-		return Rows{}, errs.Invalid("interop: %s is optimally tiled, so a pointer would see garbled texels; use its Surface, or ImageDesc.Linear", img.name)
+		return Rows{}, errs.Invalid("interop: %s is optimally tiled, so a pointer would see garbled texels; "+
+			"use its Surface, or ImageDesc.Linear", img.name)
 	}
 	return Rows{img.start, img.part.Offset, img.part.Pitch}, img.checkOnePlane()
 }

@@ -14,10 +14,10 @@ type ImageDesc struct {
 	// Label names the image in errors and, if the library makes the VkImage, in Vulkan's debuggers.
 	Label string
 	Shape vk.Shape
-	// A size that the shape does not have is 0 or 1.
+	// Width, Height and Depth are in texels. Set a dimension that the shape does not have to 0 or 1.
 	Width, Height, Depth int
-	// Layers counts array layers, six for each cube; 0 means the fewest. With more than the fewest,
-	// kernels use CUDA's layered functions.
+	// Layers counts array layers, six for each cube; 0 means one layer, or one cube. If there is more than
+	// that, kernels must use CUDA's layered functions.
 	Layers int
 	// Levels is the number of mip levels; 0 means 1. [vk.MipLevels] gives a full chain.
 	Levels int
@@ -28,8 +28,8 @@ type ImageDesc struct {
 	Linear bool
 	// Mutable allows Vulkan views in other formats. A CUDA [View] does not need it.
 	Mutable bool
-	// Usage is what Vulkan uses it as; 0 means sampled. A VkImage that the library makes can always
-	// be copied. On the queue route, a surface needs storage and a texture sampled.
+	// Usage says how Vulkan uses the image; 0 means sampled. A VkImage that the library makes also has both
+	// transfer usages. On the queue route, a surface needs the storage usage and a texture the sampled usage.
 	Usage vk.ImageUsage
 	// Layout is the layout in which a Vulkan turn finds the image and must leave it; 0 means general.
 	Layout vk.Layout
@@ -39,22 +39,39 @@ func (desc ImageDesc) name() string { return describe("image", desc.Label) }
 
 func (desc ImageDesc) withDefaults() ImageDesc {
 	filled := innerVK.WithDefaults(desc.vulkan())
-	desc.Height, desc.Depth, desc.Layers, desc.Levels = filled.Height, filled.Depth, filled.Layers, filled.Levels
-	desc.Samples, desc.Usage, desc.Layout = cmp.Or(desc.Samples, 1), cmp.Or(desc.Usage, vk.ImageUsageSampled), cmp.Or(desc.Layout, vk.LayoutGeneral)
+	desc.Height = filled.Height
+	desc.Depth = filled.Depth
+	desc.Layers = filled.Layers
+	desc.Levels = filled.Levels
+	desc.Samples = cmp.Or(desc.Samples, 1)
+	desc.Usage = cmp.Or(desc.Usage, vk.ImageUsageSampled)
+	desc.Layout = cmp.Or(desc.Layout, vk.LayoutGeneral)
 	return desc
 }
 
 func (desc ImageDesc) vulkan() vk.ImageDesc {
 	return vk.ImageDesc{
-		Label: desc.Label, Shape: desc.Shape, Width: desc.Width, Height: desc.Height, Depth: desc.Depth, Layers: desc.Layers, Levels: desc.Levels,
-		Format: desc.Format, Usage: desc.Usage, Linear: desc.Linear, Mutable: desc.Mutable, Memory: vk.MemoryExportable,
+		Label:   desc.Label,
+		Shape:   desc.Shape,
+		Width:   desc.Width,
+		Height:  desc.Height,
+		Depth:   desc.Depth,
+		Layers:  desc.Layers,
+		Levels:  desc.Levels,
+		Format:  desc.Format,
+		Usage:   desc.Usage,
+		Linear:  desc.Linear,
+		Mutable: desc.Mutable,
+		Memory:  vk.MemoryExportable,
 	}
 }
 
 // plane describes one plane as an image of its own.
 func (desc ImageDesc) plane(index int) ImageDesc {
 	if planes := formats.Planes[desc.Format]; planes != nil {
-		desc.Format, desc.Width, desc.Height = planes[index], desc.Width>>index, desc.Height>>index
+		desc.Format = planes[index]
+		desc.Width = desc.Width >> index
+		desc.Height = desc.Height >> index
 	}
 	return desc
 }
@@ -63,8 +80,13 @@ func (desc ImageDesc) plane(index int) ImageDesc {
 func (desc ImageDesc) cuda() cu.ArrayDesc {
 	texel := formats.Texels[desc.Format]
 	array := cu.ArrayDesc{
-		Width: desc.Width, Height: desc.Height, Cube: desc.Shape == vk.ShapeCube, Format: texel.Channel, Channels: texel.Channels,
-		Surface: !texel.Channel.Compressed(), ColorAttachment: desc.Usage&vk.ImageUsageColorAttachment != 0,
+		Width:           desc.Width,
+		Height:          desc.Height,
+		Cube:            desc.Shape == vk.ShapeCube,
+		Format:          texel.Channel,
+		Channels:        texel.Channels,
+		Surface:         !texel.Channel.Compressed(),
+		ColorAttachment: desc.Usage&vk.ImageUsageColorAttachment != 0,
 	}
 	fewestLayers := 1
 	switch desc.Shape {
@@ -89,11 +111,12 @@ var layoutUsages = map[vk.Layout]vk.ImageUsage{
 }
 
 func checkLayout(field string, layout vk.Layout, usage vk.ImageUsage) error {
-	switch needed, known := layoutUsages[layout]; {
+	needed, known := layoutUsages[layout]
+	switch {
 	case !known:
-		return errs.Invalid("%s is %d, which is none of the vk.Layout constants", field, layout)
+		return errs.Invalid("%s is %v, which is none of the vk.Layout constants", field, layout)
 	case usage&needed != needed:
-		return errs.Invalid("%s %d needs the bit %#x in ImageDesc.Usage", field, layout, uint32(needed))
+		return errs.Invalid("%s is %v, which needs %v in ImageDesc.Usage", field, layout, needed)
 	}
 	return nil
 }
@@ -111,11 +134,14 @@ func (d *Device) checkImage(desc ImageDesc) error {
 	case err != nil:
 		return err
 	case desc.Samples != 1:
-		return errs.New(ErrNotSupported, "ImageDesc.Samples is %d, but CUDA cannot read a multisampled image; resolve it into a shared one", desc.Samples)
+		return errs.New(ErrNotSupported,
+			"ImageDesc.Samples is %d, but CUDA cannot read a multisampled image; resolve it into a shared one",
+			desc.Samples)
 	case desc.Linear && (texel.Channel.Compressed() || texel.Read == formats.ReadDepth):
 		return errs.New(ErrNotSupported, "ImageDesc.Linear is set, but %v has no rows of texels", desc.Format)
 	case desc.Shape == vk.Shape3D && texel.Read == formats.ReadDepth:
-		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but the two APIs lay out a 3D depth image differently", desc.Format)
+		return errs.New(ErrNotSupported,
+			"ImageDesc.Format is %v, but the two APIs lay out a 3D depth image differently", desc.Format)
 	case desc.Shape == vk.Shape1D && texel.Channel.Compressed():
 		return errs.New(ErrNotSupported, "ImageDesc.Format is %v, but CUDA has no compressed 1D arrays", desc.Format)
 	}
@@ -123,11 +149,12 @@ func (d *Device) checkImage(desc ImageDesc) error {
 		checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage|vk.ImageUsageTransferSrc|vk.ImageUsageTransferDst),
 		d.vulkan.CheckImage(desc.vulkan()),
 		innerCU.CheckMipmappedArray(d.cuda.Device(), first.cuda(), desc.Levels),
-		errs.Range("the size in bytes of ImageDesc.Width by Height, Depth and Layers", first.bytes(), 1, d.vulkan.Physical().MaxAllocation),
+		errs.Range("the size in bytes of ImageDesc.Width by Height, Depth and Layers",
+			first.bytes(), 1, d.vulkan.Physical().MaxAllocation),
 	)
 }
 
-// bytes returns the size of all the levels' texels of an image of one plane.
+// bytes returns the size of the texels in all levels. The image must have one plane.
 func (desc ImageDesc) bytes() (total int) {
 	for level := range min(desc.Levels, vk.MipLevels(desc.Width, desc.Height, desc.Depth)) {
 		total += desc.cuda().Level(level).Bytes()

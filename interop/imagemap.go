@@ -1,7 +1,6 @@
 package interop
 
 import (
-	"context"
 	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
@@ -9,31 +8,7 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// NewImage makes a shared image. Its contents are undefined. It waits for one small submission
-// to the Vulkan queue.
-func (d *Device) NewImage(ctx context.Context, desc ImageDesc) (*Image, error) {
-	if err := d.CheckImage(desc); err != nil {
-		return nil, err
-	}
-	return build(ctx, d, func(keep func(Resource)) (*Image, error) { return d.newImage(desc, keep) })
-}
-
-func (d *Device) newImage(desc ImageDesc, keep func(Resource)) (_ *Image, err error) {
-	desc = desc.withDefaults()
-	defer func() { err = blame(desc.name(), err) }()
-	vulkan, err := d.vulkan.NewImage(desc.vulkan())
-	if err != nil {
-		return nil, err
-	}
-	block, err := d.exportedBlock(vulkan.Export)
-	if err != nil {
-		return nil, errors.Join(err, vulkan.Close())
-	}
-	defer block.retire()
-	return d.shareImage(desc, vulkan, block.At(0), keep)
-}
-
-// shareImage gives CUDA a Vulkan image, which it takes over even if it fails.
+// shareImage maps each plane of a Vulkan image into CUDA. It takes over the Vulkan image even if it fails.
 func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep func(Resource)) (*Image, error) {
 	img := &Image{desc: desc, vulkan: vulkan}
 	img.resource = d.newResource(img, desc.name(), vulkan, at)
@@ -49,7 +24,8 @@ func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep fun
 			plane = &Image{resource: img.resource, desc: desc.plane(index), vulkan: vulkan, whole: img, plane: index}
 			plane.planes = []*Image{plane}
 		}
-		img.planes, plane.part = append(img.planes, plane), part
+		img.planes = append(img.planes, plane)
+		plane.part = part
 		mapPlane := plane.mapArray
 		if desc.Linear {
 			mapPlane = plane.mapRows
@@ -61,18 +37,24 @@ func (d *Device) shareImage(desc ImageDesc, vulkan *vk.Image, at Place, keep fun
 	return img, nil
 }
 
+// mapArray maps an optimally tiled plane as a CUDA array, and makes a surface for each level.
 func (img *Image) mapArray() (err error) {
 	desc := img.desc.cuda()
-	if img.at.Block.imported { // in an allocation of its own, the driver refuses an array that is too large
+	// If the image has an allocation to itself, the driver refuses an array that is too large.
+	if img.at.Block.imported {
 		if err := img.checkFit(desc); err != nil {
 			return err
 		}
 	}
-	if img.array, err = img.at.Block.mapArray(img.at.Offset+img.part.Offset, desc, img.desc.Levels); err != nil {
+	img.array, err = img.at.Block.mapArray(img.at.Offset+img.part.Offset, desc, img.desc.Levels)
+	if err != nil {
 		return err
 	}
 	img.views = append(img.views, img.array)
-	for level := 0; desc.Surface && level < img.desc.Levels; level++ {
+	if !desc.Surface {
+		return nil
+	}
+	for level := range img.desc.Levels {
 		array, err := img.array.Level(level)
 		if err != nil {
 			return err
@@ -86,25 +68,33 @@ func (img *Image) mapArray() (err error) {
 	return nil
 }
 
-// checkFit refuses an array that would reach past the VkImage's memory, into its neighbours'.
-// CUDA's figure is rounded up to its alignment, so Vulkan's is too.
+// checkFit refuses an array that would reach past the VkImage's memory, into the next resource in the
+// block. CUDA rounds the size that it reports up to its alignment, so the comparison allows for that.
 func (img *Image) checkFit(desc cu.ArrayDesc) error {
 	has := img.part.Size
 	needs, err := img.dev.cuda.MipmappedArrayRequirements(desc, innerCU.VulkanLevels(desc, img.desc.Levels))
-	if errors.Is(err, ErrNotSupported) { // an old driver; the texels alone must still fit
-		needs, err = cu.ArrayRequirements{}, nil
+	if errors.Is(err, ErrNotSupported) {
+		// An old driver cannot report the size. The texels alone must still fit.
+		needs = cu.ArrayRequirements{}
+	} else if err != nil {
+		return err
 	}
-	if err == nil && (img.desc.bytes() > has || needs.Size-needs.Alignment >= has) {
-		return errs.Invalid("CUDA's layout of it takes %d bytes, but the VkImage has %d; ImageDesc must say how that was made", max(needs.Size, img.desc.bytes()), has)
+	if img.desc.bytes() > has || needs.Size-needs.Alignment >= has {
+		return errs.Invalid(
+			"CUDA's layout of it takes %d bytes, but the VkImage has %d; ImageDesc must say how that was made",
+			max(needs.Size, img.desc.bytes()), has)
 	}
-	return err
+	return nil
 }
 
+// mapRows maps a linear plane as a pointer into its block.
 func (img *Image) mapRows() error {
-	part, rowBytes := img.part, img.desc.bytes()/img.desc.Height
+	part := img.part
+	rowBytes := img.desc.bytes() / img.desc.Height
 	size := (img.desc.Height-1)*part.Pitch + rowBytes
 	if rowBytes > part.Pitch || size > part.Size {
-		return errs.Invalid("%d rows of %d bytes do not fit the VkImage, which has %d bytes at a pitch of %d; ImageDesc must say how that was made",
+		return errs.Invalid("%d rows of %d bytes do not fit the VkImage, which has %d bytes at a pitch of %d; "+
+			"ImageDesc must say how that was made",
 			img.desc.Height, rowBytes, part.Size, part.Pitch)
 	}
 	memory, err := img.at.Block.linear()

@@ -14,8 +14,8 @@ import (
 // BufferSource says where a buffer in a [Block] is.
 type BufferSource struct {
 	Memory Place
-	// Buffer is the caller's, made with VkExternalMemoryBufferCreateInfo and bound there. They destroy
-	// it after closing the result. If it is 0, the library makes one.
+	// Buffer is your own VkBuffer, made with VkExternalMemoryBufferCreateInfo and bound at Memory. Destroy
+	// it yourself, after closing the imported buffer. If Buffer is 0, the library makes the VkBuffer.
 	Buffer vk.BufferHandle
 	// Concurrent says that Buffer has VK_SHARING_MODE_CONCURRENT.
 	Concurrent bool
@@ -23,40 +23,49 @@ type BufferSource struct {
 
 // ImageSource says where an image in a [Block] is.
 type ImageSource struct {
-	// Memory must be dedicated for a linear image, for one with planes, and for D16.
+	// Memory is where the image is bound. The block must be a dedicated allocation for a linear image, for
+	// an image with planes, and for D16.
 	Memory Place
-	// Image is the caller's, made with VkExternalMemoryImageCreateInfo and bound there, and not
-	// disjoint. They destroy it after closing the result. If it is 0, the library makes one.
+	// Image is your own VkImage, made with VkExternalMemoryImageCreateInfo and bound at Memory. It must not
+	// be disjoint. Destroy it yourself, after closing the imported image. If Image is 0, the library makes
+	// the VkImage.
 	Image vk.ImageHandle
-	// Layout is Image's present layout; 0 discards its contents. With no Image it is 0, or
-	// vk.LayoutGeneral for an image that its maker has released to VK_QUEUE_FAMILY_EXTERNAL so.
+	// Layout is the layout that the image has now; 0 discards its contents. If Image is 0, the only other
+	// value allowed is vk.LayoutGeneral, which says that the image's maker has released it to
+	// VK_QUEUE_FAMILY_EXTERNAL in that layout.
 	Layout vk.Layout
 	// Concurrent says that Image has VK_SHARING_MODE_CONCURRENT.
 	Concurrent bool
 }
 
-// ImportBuffer shares a buffer in a block, with its contents. See [Device.ImportImage] for the rest.
+// ImportBuffer shares a buffer in a block, and keeps its contents. Your own VkBuffer passes to CUDA in the
+// way that [Device.ImportImage] describes for an image.
 func (d *Device) ImportBuffer(ctx context.Context, desc BufferDesc, src BufferSource) (*Buffer, error) {
 	return build(unlessOwn(ctx, src.Buffer != 0), d, func(keep func(Resource)) (*Buffer, error) {
 		if desc.Allocator != 0 || desc.Compression != cu.CompressionNone {
-			return nil, blame(desc.name(), errs.Invalid("BufferDesc.Allocator and Compression are not for memory that exists already"))
+			err := errs.Invalid("BufferDesc.Allocator and Compression are not for memory that exists already")
+			return nil, blame(desc.name(), err)
 		}
 		return d.importBuffer(desc, src, keep)
 	})
 }
 
-// ImportImage shares an image in a block. desc must say how the image was made: Vulkan cannot be
-// asked, and only a description that overruns the memory can be noticed. Asking CUDA for its
-// layout waits for the work in the context's streams.
+// ImportImage shares an image in a block. desc must say exactly how the image was made. Vulkan cannot be
+// asked, so ImportImage notices a wrong description only if it overruns the memory. That check asks CUDA
+// for the image's size, which waits for the work in the context's streams.
 //
-// The caller's own image passes from the device's queue to CUDA in one small submission, which
-// this waits for even if ctx ends. From then on use it only in turns. It is left as it rests between them, in the
-// general layout and owned by VK_QUEUE_FAMILY_EXTERNAL, when the result is closed.
+// Your own VkImage passes from the device's queue to CUDA in one small submission, and ImportImage waits
+// for that submission even if ctx ends. From then on, use the image only in turns. Closing the imported
+// image leaves the VkImage as it is between turns: in the general layout, and owned by
+// VK_QUEUE_FAMILY_EXTERNAL.
 func (d *Device) ImportImage(ctx context.Context, desc ImageDesc, src ImageSource) (*Image, error) {
-	return build(unlessOwn(ctx, src.Image != 0), d, func(keep func(Resource)) (*Image, error) { return d.importImage(desc, src, keep) })
+	return build(unlessOwn(ctx, src.Image != 0), d, func(keep func(Resource)) (*Image, error) {
+		return d.importImage(desc, src, keep)
+	})
 }
 
-// unlessOwn keeps ctx from ending a submission on a resource that the caller would then destroy.
+// unlessOwn returns ctx, without its cancellation if the resource is the caller's own. Otherwise an import
+// could return early, and the caller would destroy a resource that a submission still uses.
 func unlessOwn(ctx context.Context, own bool) context.Context {
 	if own && ctx.Err() == nil {
 		return context.WithoutCancel(ctx)
@@ -65,12 +74,16 @@ func unlessOwn(ctx context.Context, own bool) context.Context {
 }
 
 func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resource)) (*Buffer, error) {
-	own, checked := src.Buffer != 0, desc
+	own := src.Buffer != 0
+	checked := desc
 	if own {
 		checked.Usage &= inner.KnownBufferUsage &^ vk.BufferUsageAddress
 	}
-	if err := cmp.Or(d.CheckBuffer(checked), blame(desc.name(), d.checkPlace("BufferSource.Memory", src.Memory))); err != nil {
+	if err := d.CheckBuffer(checked); err != nil {
 		return nil, err
+	}
+	if err := d.checkPlace("BufferSource.Memory", src.Memory); err != nil {
+		return nil, blame(desc.name(), err)
 	}
 	done, err := src.Memory.Block.hold()
 	if err != nil {
@@ -85,9 +98,11 @@ func (d *Device) importBuffer(desc BufferDesc, src BufferSource, keep func(Resou
 	if err != nil {
 		return nil, blame(desc.name(), err)
 	}
-	if b.resting = !own; own {
+	b.resting = !own
+	if own {
 		b.concurrent = src.Concurrent
-		b.unreadable, b.unwritable = desc.Usage&vk.BufferUsageTransferSrc == 0, desc.Usage&vk.BufferUsageTransferDst == 0
+		b.unreadable = desc.Usage&vk.BufferUsageTransferSrc == 0
+		b.unwritable = desc.Usage&vk.BufferUsageTransferDst == 0
 	}
 	return b, nil
 }
@@ -96,11 +111,13 @@ func (d *Device) vulkanBuffer(desc BufferDesc, src BufferSource) (buffer *vk.Buf
 	if src.Buffer == 0 {
 		return makeIn(src.Memory, innerVK.ImportBuffer, desc.vulkan())
 	}
-	if buffer, err = innerVK.BorrowBuffer(d.vulkan, src.Buffer); err != nil {
+	buffer, err = innerVK.BorrowBuffer(d.vulkan, src.Buffer)
+	if err != nil {
 		return nil, err
 	}
 	needs := innerVK.BufferNeeds(buffer)
-	if err := cmp.Or(errs.Range("BufferDesc.Size", desc.Size, 1, needs.Size), needs.Check(src.Memory.backing())); err != nil {
+	err = cmp.Or(errs.Range("BufferDesc.Size", desc.Size, 1, needs.Size), needs.Check(src.Memory.backing()))
+	if err != nil {
 		return nil, errors.Join(err, buffer.Close())
 	}
 	return buffer, nil
@@ -108,12 +125,16 @@ func (d *Device) vulkanBuffer(desc BufferDesc, src BufferSource) (buffer *vk.Buf
 
 func (d *Device) importImage(desc ImageDesc, src ImageSource, keep func(Resource)) (*Image, error) {
 	desc = desc.withDefaults()
-	own, checked := src.Image != 0, desc
+	own := src.Image != 0
+	checked := desc
 	if own {
 		checked.Usage &= inner.KnownImageUsage
 	}
-	if err := cmp.Or(d.CheckImage(checked), blame(desc.name(), d.checkImageSource(desc, src))); err != nil {
+	if err := d.CheckImage(checked); err != nil {
 		return nil, err
+	}
+	if err := d.checkImageSource(desc, src); err != nil {
+		return nil, blame(desc.name(), err)
 	}
 	done, err := src.Memory.Block.hold()
 	if err != nil {
@@ -128,9 +149,13 @@ func (d *Device) importImage(desc ImageDesc, src ImageSource, keep func(Resource
 	if err != nil {
 		return nil, blame(desc.name(), err)
 	}
-	if img.resting = !own && src.Layout == vk.LayoutGeneral; own {
-		img.borrowed, img.layout, img.concurrent = true, src.Layout, src.Concurrent
-		img.unreadable, img.unwritable = desc.Usage&vk.ImageUsageTransferSrc == 0, desc.Usage&vk.ImageUsageTransferDst == 0
+	img.resting = !own && src.Layout == vk.LayoutGeneral
+	if own {
+		img.borrowed = true
+		img.layout = src.Layout
+		img.concurrent = src.Concurrent
+		img.unreadable = desc.Usage&vk.ImageUsageTransferSrc == 0
+		img.unwritable = desc.Usage&vk.ImageUsageTransferDst == 0
 	}
 	return img, nil
 }
@@ -142,11 +167,15 @@ func (d *Device) checkImageSource(desc ImageDesc, src ImageSource) error {
 	err := src.Memory.Block.checkHolds(desc)
 	switch {
 	case src.Image != 0 && src.Layout != vk.LayoutUndefined:
-		return cmp.Or(err, checkLayout("ImageSource.Layout", src.Layout, desc.Usage), checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage))
+		return cmp.Or(
+			err,
+			checkLayout("ImageSource.Layout", src.Layout, desc.Usage),
+			checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage),
+		)
 	case src.Image != 0:
 		return cmp.Or(err, checkLayout("ImageDesc.Layout", desc.Layout, desc.Usage))
 	case src.Layout != vk.LayoutUndefined && src.Layout != vk.LayoutGeneral:
-		return errs.Invalid("ImageSource.Layout is %d, but with no Image it must be 0 or vk.LayoutGeneral", src.Layout)
+		return errs.Invalid("ImageSource.Layout is %v, but with no Image it must be 0 or vk.LayoutGeneral", src.Layout)
 	}
 	return err
 }
@@ -155,7 +184,8 @@ func (d *Device) vulkanImage(desc ImageDesc, src ImageSource) (image *vk.Image, 
 	if src.Image == 0 {
 		return makeIn(src.Memory, innerVK.ImportImage, desc.vulkan())
 	}
-	if image, err = innerVK.BorrowImage(d.vulkan, src.Image, desc.vulkan()); err != nil {
+	image, err = innerVK.BorrowImage(d.vulkan, src.Image, desc.vulkan())
+	if err != nil {
 		return nil, err
 	}
 	if err := innerVK.ImageNeeds(image).Check(src.Memory.backing()); err != nil {
@@ -176,16 +206,20 @@ func (at Place) backing() inner.Backing {
 }
 
 // makeIn has package vk make a buffer or an image at a place.
-func makeIn[Desc, T any](at Place, construct func(*vk.Device, Desc, inner.Backing) (*T, error), desc Desc) (_ *T, err error) {
+func makeIn[Desc, T any](
+	at Place, construct func(*vk.Device, Desc, inner.Backing) (*T, error), desc Desc,
+) (_ *T, err error) {
 	in := at.backing()
 	if !in.Memory.Dedicated {
-		if in, err = at.Block.vulkan(); err != nil {
+		in, err = at.Block.vulkan()
+		if err != nil {
 			return nil, err
 		}
 		in.Offset = at.Offset
 		return construct(at.Block.dev.vulkan, desc, in)
 	}
-	if in.Memory.File, err = at.Block.file(); err != nil {
+	in.Memory.File, err = at.Block.file()
+	if err != nil {
 		return nil, err
 	}
 	defer in.Memory.File.Close()

@@ -55,7 +55,11 @@ func TestValue(t *testing.T) {
 		{param: Param{0, 1, Integer}, arg: true, want: []byte{1}},
 		{param: Param{0, 4, Float}, arg: float32(1), want: []byte{0, 0, 0x80, 0x3f}},
 		{param: Param{0, 3, Bytes}, arg: struct{ A, B, C byte }{1, 2, 3}, want: []byte{1, 2, 3}},
-		{param: Param{0, 4, Integer}, arg: 1, refusal: "int (8 bytes) was given, but the kernel takes a 32-bit integer"},
+		{
+			param:   Param{0, 4, Integer},
+			arg:     1,
+			refusal: "int (8 bytes) was given, but the kernel takes a 32-bit integer",
+		},
 		{param: Param{0, 4, Float}, arg: int32(1), refusal: "takes a float32"},
 		{param: Param{0, 8, Integer}, arg: 1.5, refusal: "takes a 64-bit integer"},
 		{param: Param{0, 16, Bytes}, arg: nested{}, refusal: "Go pointer"},

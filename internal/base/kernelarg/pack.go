@@ -44,16 +44,17 @@ func (p *Packer) Hold(object *life.Node) error {
 	return nil
 }
 
-// Held returns what Hold was given. It is valid until Done.
+// Held returns the objects that were passed to Hold. The slice is valid until Done.
 func (p *Packer) Held() []*life.Node { return p.entered }
 
-// Done ends the Packer's use.
+// Done lets go of the held objects and returns the Packer to its pool. Do not use the Packer afterwards.
 func (p *Packer) Done() {
 	for _, object := range p.entered {
 		object.Leave()
 	}
 	clear(p.entered)
-	p.entered, p.queue = p.entered[:0], nil
+	p.entered = p.entered[:0]
+	p.queue = nil
 	packers.Put(p)
 }
 
@@ -75,7 +76,8 @@ func (p *Packer) Value(param Param, arg any) error {
 	if !plain {
 		return fmt.Errorf("%v is or holds a Go pointer, which a kernel cannot follow; pass device memory instead", typ)
 	}
-	if int(typ.Size()) != param.Size || kind != param.Kind && kind != Bytes && param.Kind != Bytes {
+	kindsAgree := kind == param.Kind || kind == Bytes || param.Kind == Bytes
+	if int(typ.Size()) != param.Size || !kindsAgree {
 		return fmt.Errorf("%v (%d bytes) was given, but the kernel takes %s", typ, typ.Size(), param.describe())
 	}
 	// An interface that holds a pointer-free value points to it with its second word.
@@ -95,7 +97,7 @@ func (p Param) describe() string {
 	}
 }
 
-// plainStructs remembers each struct type's verdict, as listing fields allocates.
+// plainStructs remembers whether each struct type is free of pointers, because listing its fields allocates.
 var plainStructs sync.Map
 
 // kindOf classifies a type, and reports whether its bytes mean the same on the GPU.

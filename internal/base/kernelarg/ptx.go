@@ -17,7 +17,7 @@ type Param struct {
 // Kind says what is known of a parameter beyond its size.
 type Kind int
 
-// Structs, and all that a cubin declares, are Bytes.
+// These are the kinds of parameter. A struct is Bytes, and so is every parameter of a kernel from a cubin.
 const (
 	Bytes Kind = iota
 	Integer
@@ -28,7 +28,8 @@ var (
 	// Strings are matched so that a comment marker inside one is not taken for a comment.
 	commentPattern = regexp.MustCompile(`(?s)"[^"\n]*"|//[^\n]*|/\*.*?\*/`)
 	entryPattern   = regexp.MustCompile(`\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?`)
-	paramPattern   = regexp.MustCompile(
+	// The groups are a parameter's alignment, the class and bits of its type, and its array length.
+	paramPattern = regexp.MustCompile(
 		`^\.param\s*(?:\.align\s+(\d+)\s*)?\.([bsuf])(8|16|32|64|128)\b[^\[]*(?:\[\s*(\d+)\s*\])?$`)
 )
 
@@ -52,16 +53,20 @@ func Parse(list string) ([]Param, error) {
 		if match == nil {
 			return nil, fmt.Errorf("cannot pass a value to the PTX parameter %q", strings.TrimSpace(text))
 		}
+		// The pattern has matched the numbers, so they parse. An alignment that is left out gives 0.
+		class := match[2]
+		length := match[4]
 		bits, _ := strconv.Atoi(match[3])
 		align, _ := strconv.Atoi(match[1])
 		align = max(align, bits/8)
 		param := Param{Offset: (Size(params) + align - 1) / align * align, Size: bits / 8}
-		switch count, _ := strconv.Atoi(match[4]); {
-		case match[4] != "":
+		switch {
+		case length != "":
+			count, _ := strconv.Atoi(length)
 			param.Size *= count
-		case match[2] == "f":
+		case class == "f":
 			param.Kind = Float
-		case match[2] != "b":
+		case class != "b":
 			param.Kind = Integer
 		}
 		params = append(params, param)

@@ -37,7 +37,8 @@ const (
 	headerSize = len(magic) + 4 + 4
 )
 
-// A Description is a hand-over. One file descriptor comes with each block.
+// A Description lists the memory and the resources of a hand-over.
+// One file descriptor comes with each block.
 type Description struct {
 	GPU       UUID       `json:"gpu"`
 	Blocks    []Block    `json:"blocks"`
@@ -82,13 +83,13 @@ type Resource struct {
 	Image  *Image  `json:"image,omitempty"`
 }
 
-// A Buffer has Vulkan's usage bits.
+// A Buffer describes a shared buffer. Usage holds Vulkan's usage bits.
 type Buffer struct {
 	Size  int    `json:"size"`
 	Usage uint32 `json:"usage"`
 }
 
-// An Image has Vulkan's numbers for its format, usage and layout.
+// An Image describes a shared image. Format, Usage and Layout hold Vulkan's numbers.
 type Image struct {
 	Shape   string  `json:"shape"`
 	Width   int     `json:"width"`
@@ -143,9 +144,11 @@ func Read(r io.Reader) (Description, error) {
 	if _, err := io.ReadFull(r, header[len(magic):]); err != nil {
 		return Description{}, err
 	}
-	version, length := binary.LittleEndian.Uint32(header[4:]), binary.LittleEndian.Uint32(header[8:])
+	version := binary.LittleEndian.Uint32(header[4:])
+	length := binary.LittleEndian.Uint32(header[8:])
 	if version != Version {
-		return Description{}, errs.New(errs.ErrNotSupported, "the description is of version %d, and this library reads version %d", version, Version)
+		return Description{}, errs.New(errs.ErrNotSupported,
+			"the description is of version %d, and this library reads version %d", version, Version)
 	}
 	if err := checkLength(uint64(length)); err != nil {
 		return Description{}, err
@@ -162,7 +165,10 @@ func Read(r io.Reader) (Description, error) {
 }
 
 func (d Description) check() error {
-	err := cmp.Or(errs.Range("the number of blocks", len(d.Blocks), 1, MaxBlocks), errs.Range("the number of resources", len(d.Resources), 1, MaxResources))
+	err := cmp.Or(
+		errs.Range("the number of blocks", len(d.Blocks), 1, MaxBlocks),
+		errs.Range("the number of resources", len(d.Resources), 1, MaxResources),
+	)
 	if err != nil {
 		return err
 	}
@@ -184,17 +190,21 @@ func (d Description) check() error {
 }
 
 func (r Resource) check(blocks []Block) error {
-	switch err := errs.Range("block", r.Block, 0, len(blocks)-1); {
-	case err != nil:
+	if err := errs.Range("block", r.Block, 0, len(blocks)-1); err != nil {
 		return err
+	}
+	switch {
 	case (r.Buffer == nil) == (r.Image == nil):
 		return errs.Invalid("it must be either a buffer or an image")
 	case r.Image != nil && !slices.Contains(Shapes, r.Image.Shape):
 		return errs.Invalid("shape is %.40q, not one of %q", r.Image.Shape, Shapes)
 	}
 	room := blocks[r.Block].Size
-	if err := errs.Range("offset", r.Offset, 0, room-1); err != nil || r.Buffer == nil {
+	if err := errs.Range("offset", r.Offset, 0, room-1); err != nil {
 		return err
+	}
+	if r.Buffer == nil {
+		return nil
 	}
 	return errs.Range("size", r.Buffer.Size, 1, room-r.Offset)
 }

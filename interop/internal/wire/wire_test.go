@@ -34,7 +34,11 @@ func TestDocumentedDescription(t *testing.T) {
 		Blocks: []Block{{ByVulkan, 4194304, false, 2}, {ByVulkan, 1228800, true, 2}},
 		Resources: []Resource{
 			{Label: "tensor", Offset: 1048576, Buffer: &Buffer{65536, 32}},
-			{Label: "frame", Block: 1, Image: &Image{"2D", 640, 480, 1, 1, 1, 37, 4, 1, true, false, []Plane{{0, 2560}}}},
+			{
+				Label: "frame",
+				Block: 1,
+				Image: &Image{"2D", 640, 480, 1, 1, 1, 37, 4, 1, true, false, []Plane{{0, 2560}}},
+			},
 		},
 	}
 	rest := bytes.NewReader(append(framed(documented(t)), Pass))
@@ -64,12 +68,14 @@ func TestBadMessages(t *testing.T) {
 		"number of resources": changed(`"resources"`, `"things"`),
 	} {
 		_, err := Read(bytes.NewReader(message))
-		if !errors.Is(err, errs.ErrInvalid) && !errors.Is(err, errs.ErrNotSupported) || !strings.Contains(err.Error(), word) {
+		refused := errors.Is(err, errs.ErrInvalid) || errors.Is(err, errs.ErrNotSupported)
+		if !refused || !strings.Contains(err.Error(), word) {
 			t.Errorf("got %v, want an error with %q", err, word)
 		}
 	}
 	for length := range len(framed(good)) {
-		if _, err := Read(bytes.NewReader(framed(good)[:length])); !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		_, err := Read(bytes.NewReader(framed(good)[:length]))
+		if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Fatalf("the first %d bytes gave %v", length, err)
 		}
 	}
@@ -88,12 +94,13 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		for _, r := range d.Resources {
-			if room := d.Blocks[r.Block].Size - r.Offset; r.Offset < 0 || room <= 0 || r.Buffer != nil && r.Buffer.Size > room {
+			room := d.Blocks[r.Block].Size - r.Offset
+			if r.Offset < 0 || room <= 0 || r.Buffer != nil && r.Buffer.Size > room {
 				t.Errorf("%+v lies outside its block", r)
 			}
 		}
 		again, err := Encode(d)
-		if err != nil { // filling in what was left out can pass the limit
+		if err != nil { // Writing out the fields that were left out can exceed the length limit.
 			return
 		}
 		if twin, err := Read(bytes.NewReader(again)); err != nil || !reflect.DeepEqual(twin, d) {
