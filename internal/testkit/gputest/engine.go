@@ -37,8 +37,12 @@ func NewEngine(tb testing.TB) *Engine {
 		OK(tb, instance.LogValidation(Logger(tb)))
 	}
 	e := &Engine{Host: vk.Host{
-		GetInstanceProcAddr: Must(vkapi.GetInstanceProcAddr())(tb), Instance: instance.Handle(),
-		APIVersion: vk.Version12, Extensions: slices.Concat(vk.SharingExtensions(), vk.QueueRouteExtensions()), TimelineSemaphores: true, BufferAddresses: true,
+		GetInstanceProcAddr: Must(vkapi.GetInstanceProcAddr())(tb),
+		Instance:            instance.Handle(),
+		APIVersion:          vk.Version12,
+		Extensions:          slices.Concat(vk.SharingExtensions(), vk.QueueRouteExtensions()),
+		TimelineSemaphores:  true,
+		BufferAddresses:     true,
 	}}
 	for _, physical := range Must(instance.PhysicalDevices())(tb) {
 		if physical.VendorID == 0x10de && e.Host.PhysicalDevice == 0 {
@@ -50,14 +54,20 @@ func NewEngine(tb testing.TB) *Engine {
 }
 
 func (e *Engine) createDevice(tb testing.TB, api *vkapi.Instance) {
-	physical, count, families := uintptr(e.Host.PhysicalDevice), uint32(3), make([]vkapi.VkQueueFamilyProperties, 3)
+	physical := uintptr(e.Host.PhysicalDevice)
+	count := uint32(3)
+	families := make([]vkapi.VkQueueFamilyProperties, 3)
 	api.VkGetPhysicalDeviceMemoryProperties(physical, &e.memory)
-	api.VkGetPhysicalDeviceQueueFamilyProperties(physical, &count, &families[0]) // NVIDIA's later ones are for video
+	// The first three families are enough, as NVIDIA's later ones are for video.
+	api.VkGetPhysicalDeviceQueueFamilyProperties(physical, &count, &families[0])
 	var queues []vkapi.VkDeviceQueueCreateInfo
 	for family := range count {
 		e.families = append(e.families, family)
 		queues = append(queues, vkapi.VkDeviceQueueCreateInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, QueueFamilyIndex: family, QueueCount: 1, PQueuePriorities: new(float32(1)),
+			SType:            vkapi.VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+			QueueFamilyIndex: family,
+			QueueCount:       1,
+			PQueuePriorities: new(float32(1)),
 		})
 	}
 	var device uintptr
@@ -105,9 +115,13 @@ func (e *Engine) Allocate(tb testing.TB, size int) vk.MemoryHandle { return e.al
 func (e *Engine) allocate(tb testing.TB, size int, owner *vkapi.VkMemoryDedicatedAllocateInfo) vk.MemoryHandle {
 	r := Scope(tb, e.Host)
 	memory := compute.Create(r, &vkapi.VkMemoryAllocateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, AllocationSize: uint64(size), MemoryTypeIndex: uint32(bits.TrailingZeros32(e.TypeBits())),
+		SType:           vkapi.VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+		AllocationSize:  uint64(size),
+		MemoryTypeIndex: uint32(bits.TrailingZeros32(e.TypeBits())),
 		PNext: unsafe.Pointer(&vkapi.VkExportMemoryAllocateInfo{
-			SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, PNext: unsafe.Pointer(owner), HandleTypes: opaqueFD,
+			SType:       vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+			PNext:       unsafe.Pointer(owner),
+			HandleTypes: opaqueFD,
 		}),
 	}, e.api.VkAllocateMemory, e.api.VkFreeMemory)
 	OK(tb, r.Err)
@@ -115,13 +129,20 @@ func (e *Engine) allocate(tb testing.TB, size int, owner *vkapi.VkMemoryDedicate
 }
 
 // Buffer makes a buffer at an offset. If concurrent is set, all the queue families share it.
-func (e *Engine) Buffer(tb testing.TB, memory vk.MemoryHandle, offset int, desc vk.BufferDesc, concurrent bool) vk.BufferHandle {
+func (e *Engine) Buffer(
+	tb testing.TB, memory vk.MemoryHandle, offset int, desc vk.BufferDesc, concurrent bool,
+) vk.BufferHandle {
 	info := vkapi.VkBufferCreateInfo{
 		SType: vkapi.VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, Size: uint64(desc.Size), Usage: uint32(desc.Usage),
-		PNext: unsafe.Pointer(&vkapi.VkExternalMemoryBufferCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, HandleTypes: opaqueFD}),
+		PNext: unsafe.Pointer(&vkapi.VkExternalMemoryBufferCreateInfo{
+			SType:       vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO,
+			HandleTypes: opaqueFD,
+		}),
 	}
 	if concurrent {
-		info.SharingMode, info.QueueFamilyIndexCount, info.PQueueFamilyIndices = vkapi.VK_SHARING_MODE_CONCURRENT, uint32(len(e.families)), &e.families[0]
+		info.SharingMode = vkapi.VK_SHARING_MODE_CONCURRENT
+		info.QueueFamilyIndexCount = uint32(len(e.families))
+		info.PQueueFamilyIndices = &e.families[0]
 	}
 	r := Scope(tb, e.Host)
 	buffer := compute.Create(r, &info, e.api.VkCreateBuffer, e.api.VkDestroyBuffer)
@@ -142,10 +163,22 @@ type BoundImage struct {
 func (e *Engine) Image(tb testing.TB, memory vk.MemoryHandle, from int, desc vk.ImageDesc) BoundImage {
 	desc = inner.Take((*vk.Device)(nil)).WithDefaults(desc)
 	info := vkapi.VkImageCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, ImageType: vkapi.VK_IMAGE_TYPE_2D, Format: uint32(desc.Format), Usage: uint32(desc.Usage),
-		Extent:    vkapi.VkExtent3D{Width: uint32(desc.Width), Height: uint32(desc.Height), Depth: uint32(desc.Depth)},
-		MipLevels: uint32(desc.Levels), ArrayLayers: uint32(desc.Layers), Samples: 1,
-		PNext: unsafe.Pointer(&vkapi.VkExternalMemoryImageCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, HandleTypes: opaqueFD}),
+		SType:     vkapi.VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+		ImageType: vkapi.VK_IMAGE_TYPE_2D,
+		Format:    uint32(desc.Format),
+		Usage:     uint32(desc.Usage),
+		Extent: vkapi.VkExtent3D{
+			Width:  uint32(desc.Width),
+			Height: uint32(desc.Height),
+			Depth:  uint32(desc.Depth),
+		},
+		MipLevels:   uint32(desc.Levels),
+		ArrayLayers: uint32(desc.Layers),
+		Samples:     1,
+		PNext: unsafe.Pointer(&vkapi.VkExternalMemoryImageCreateInfo{
+			SType:       vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO,
+			HandleTypes: opaqueFD,
+		}),
 	}
 	switch desc.Shape {
 	case vk.Shape1D:
@@ -162,11 +195,18 @@ func (e *Engine) Image(tb testing.TB, memory vk.MemoryHandle, from int, desc vk.
 	image := compute.Create(r, &info, e.api.VkCreateImage, e.api.VkDestroyImage)
 	OK(tb, r.Err)
 	answer := vkapi.VkMemoryRequirements2{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2}
-	e.api.VkGetImageMemoryRequirements2(r.Device, &vkapi.VkImageMemoryRequirementsInfo2{SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, Image: image}, &answer)
+	e.api.VkGetImageMemoryRequirements2(r.Device, &vkapi.VkImageMemoryRequirementsInfo2{
+		SType: vkapi.VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2,
+		Image: image,
+	}, &answer)
 	size, alignment := int(answer.MemoryRequirements.Size), int(answer.MemoryRequirements.Alignment)
 	start := (from + alignment - 1) / alignment * alignment
 	if memory == 0 {
-		memory, start = e.allocate(tb, size, &vkapi.VkMemoryDedicatedAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, Image: image}), 0
+		memory = e.allocate(tb, size, &vkapi.VkMemoryDedicatedAllocateInfo{
+			SType: vkapi.VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
+			Image: image,
+		})
+		start = 0
 	}
 	check(tb, e.api.VkBindImageMemory(r.Device, image, uintptr(memory), uint64(start)))
 	return BoundImage{vk.ImageHandle(image), memory, start, start + size}

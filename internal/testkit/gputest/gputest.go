@@ -62,7 +62,7 @@ var keepCUDAStarted = sync.OnceFunc(func() {
 	}
 })
 
-// Use sets up the drivers. kernels adds twins for the stand-in to run.
+// Use sets up the drivers. kernels adds, by name, Go functions that the stand-in runs in place of PTX.
 func Use(tb testing.TB, kernels ...map[string]standin.Kernel) {
 	tb.Helper()
 	if Real() {
@@ -124,9 +124,11 @@ func InChild(t *testing.T, env ...string) bool {
 	if os.Getenv("VKCUDA_TEST_CHILD") == t.Name() {
 		return true
 	}
-	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+regexp.QuoteMeta(t.Name())+"$", "-test.v", "-test.timeout=100s")
+	pattern := "^" + regexp.QuoteMeta(t.Name()) + "$"
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+pattern, "-test.v", "-test.timeout=100s")
 	child.Env = append(append(os.Environ(), env...), "VKCUDA_TEST_CHILD="+t.Name())
-	if output, err := child.CombinedOutput(); err != nil || !regexp.MustCompile(`(?m)^--- PASS`).Match(output) {
+	output, err := child.CombinedOutput()
+	if err != nil || !regexp.MustCompile(`(?m)^--- PASS`).Match(output) {
 		t.Errorf("child: %v\n%s", err, output)
 	}
 	return false

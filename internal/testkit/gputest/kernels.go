@@ -39,7 +39,9 @@ func pause(microseconds standin.Arg) {
 }
 
 func pattern(args []standin.Arg) bool {
-	plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
+	plane := args[0].Levels[0]
+	width := args[1].Int()
+	height := args[2].Int()
 	rows := Pattern(width, height, uint32(args[3].Int()))
 	for y := range height {
 		if y == height/2 {
@@ -50,10 +52,11 @@ func pattern(args []standin.Arg) bool {
 	return true
 }
 
+// twins are the Go functions that the stand-in runs in place of the kernels of the same names.
 var twins = map[string]standin.Kernel{
 	"pattern": pattern,
 	"to_rgba": toRGBA,
-	"paint": func(args []standin.Arg) bool { // of shaders/bench.cu
+	"paint": func(args []standin.Arg) bool { // This kernel is in shaders/bench.cu.
 		return pattern(append(args, standin.Arg{Bytes: make([]byte, 4)}))
 	},
 	"increment": func(args []standin.Arg) bool {
@@ -66,14 +69,19 @@ var twins = map[string]standin.Kernel{
 		return true
 	},
 	"store": func(args []standin.Arg) bool {
-		plane, source, rowBytes, rows := args[0].Levels[0], args[2].Memory, args[3].Int(), args[4].Int()
+		plane := args[0].Levels[0]
+		source := args[2].Memory
+		rowBytes := args[3].Int()
+		rows := args[4].Int()
 		for row := range rows * args[5].Int() {
 			copy(plane.Row(row%rows, row/rows), source[row*rowBytes:][:rowBytes])
 		}
 		return true
 	},
 	"pattern_rows": func(args []standin.Arg) bool {
-		pitch, width, height := args[1].Int(), args[2].Int(), args[3].Int()
+		pitch := args[1].Int()
+		width := args[2].Int()
+		height := args[3].Int()
 		rows := Pattern(width, height, uint32(args[4].Int()))
 		for y := range height {
 			copy(args[0].Memory[y*pitch:], rows[4*width*y:][:4*width])

@@ -15,7 +15,7 @@ import (
 // error must name the call, and handles and file descriptors must be as before.
 func FailEachCall(t *testing.T, spy *intercept.Spy, construct func() (io.Closer, error)) {
 	t.Helper()
-	OK(t, Must(construct())(t).Close()) // drivers open some files on first use
+	OK(t, Must(construct())(t).Close()) // Drivers open some files on first use.
 	handles, files := spy.Live(), OpenFiles(t)
 	for n := 0; ; n++ {
 		var (
@@ -33,7 +33,8 @@ func FailEachCall(t *testing.T, spy *intercept.Spy, construct func() (io.Closer,
 		}
 		Fails(t, err, errs.ErrOutOfMemory, call)
 		if live, open := spy.Live(), OpenFiles(t); !maps.Equal(live, handles) || open != files {
-			t.Fatalf("after %s (call %d) failed: handles %v, were %v; %d files, were %d", call, n, live, handles, open, files)
+			t.Fatalf("after %s (call %d) failed: handles %v, were %v; %d files, were %d",
+				call, n, live, handles, open, files)
 		}
 	}
 }

@@ -23,16 +23,33 @@ type Probe struct {
 
 // ViewType returns the VkImageViewType of a shape, which the test kernels take too.
 func ViewType(shape vk.Shape, layers int) int32 {
-	types := map[vk.Shape][2]int32{
-		vk.Shape1D:   {vkapi.VK_IMAGE_VIEW_TYPE_1D, vkapi.VK_IMAGE_VIEW_TYPE_1D_ARRAY},
-		vk.Shape2D:   {vkapi.VK_IMAGE_VIEW_TYPE_2D, vkapi.VK_IMAGE_VIEW_TYPE_2D_ARRAY},
-		vk.Shape3D:   {vkapi.VK_IMAGE_VIEW_TYPE_3D},
-		vk.ShapeCube: {vkapi.VK_IMAGE_VIEW_TYPE_CUBE, vkapi.VK_IMAGE_VIEW_TYPE_CUBE_ARRAY},
-	}[shape]
-	if layers > 1 && (shape != vk.ShapeCube || layers > vk.CubeFaces) {
-		return types[1]
+	switch {
+	case shape == vk.Shape1D && layers > 1:
+		return vkapi.VK_IMAGE_VIEW_TYPE_1D_ARRAY
+	case shape == vk.Shape1D:
+		return vkapi.VK_IMAGE_VIEW_TYPE_1D
+	case shape == vk.Shape3D:
+		return vkapi.VK_IMAGE_VIEW_TYPE_3D
+	case shape == vk.ShapeCube && layers > vk.CubeFaces:
+		return vkapi.VK_IMAGE_VIEW_TYPE_CUBE_ARRAY
+	case shape == vk.ShapeCube:
+		return vkapi.VK_IMAGE_VIEW_TYPE_CUBE
+	case layers > 1:
+		return vkapi.VK_IMAGE_VIEW_TYPE_2D_ARRAY
+	default:
+		return vkapi.VK_IMAGE_VIEW_TYPE_2D
 	}
-	return types[0]
+}
+
+// samplerTypes gives the GLSL sampler type for each VkImageViewType.
+var samplerTypes = map[int32]string{
+	vkapi.VK_IMAGE_VIEW_TYPE_1D:         "sampler1D",
+	vkapi.VK_IMAGE_VIEW_TYPE_1D_ARRAY:   "sampler1DArray",
+	vkapi.VK_IMAGE_VIEW_TYPE_2D:         "sampler2D",
+	vkapi.VK_IMAGE_VIEW_TYPE_2D_ARRAY:   "sampler2DArray",
+	vkapi.VK_IMAGE_VIEW_TYPE_3D:         "sampler3D",
+	vkapi.VK_IMAGE_VIEW_TYPE_CUBE:       "samplerCube",
+	vkapi.VK_IMAGE_VIEW_TYPE_CUBE_ARRAY: "samplerCubeArray",
 }
 
 // Sampling is an image in the general layout, and how a shader samples it.
@@ -40,7 +57,7 @@ type Sampling struct {
 	Image    vk.ImageHandle
 	ViewType int32
 	Format   vk.Format
-	// Prefix is GLSL's for the sampler's type: "", "u" or "i".
+	// Prefix starts the name of the sampler's type in GLSL: "", "u" or "i".
 	Prefix string
 	// Plane counts from 1, and is 0 for an image without planes.
 	Plane                                  int
@@ -50,9 +67,11 @@ type Sampling struct {
 }
 
 // RecordSampling records a shader that fills in the results of the count probes in a buffer.
-func RecordSampling(tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s Sampling, probes vk.BufferHandle, count int) {
+func RecordSampling(
+	tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s Sampling, probes vk.BufferHandle, count int,
+) {
 	tb.Helper()
-	shader := s.Prefix + "sampler" + [...]string{"1D", "2D", "3D", "Cube", "1DArray", "2DArray", "CubeArray"}[s.ViewType] + ".comp"
+	shader := s.Prefix + samplerTypes[s.ViewType] + ".comp"
 	part := vkapi.VkImageSubresourceRange{
 		BaseMipLevel: uint32(s.FirstLevel), LevelCount: cmp.Or(uint32(s.Levels), vkapi.VK_REMAINING_MIP_LEVELS),
 		BaseArrayLayer: uint32(s.FirstLayer), LayerCount: cmp.Or(uint32(s.Layers), vkapi.VK_REMAINING_ARRAY_LAYERS),
@@ -62,7 +81,8 @@ func RecordSampling(tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s S
 	}
 	r := Scope(tb, host)
 	program := r.NewProgram(Shader(tb, shader), []compute.Binding{
-		compute.Sampled(r.View(s.Image, uint32(s.ViewType), s.Format, part), newSampler(r, s.Sampler, s.Prefix != "")), compute.StorageBuffer(probes),
+		compute.Sampled(r.View(s.Image, uint32(s.ViewType), s.Format, part), newSampler(r, s.Sampler, s.Prefix != "")),
+		compute.StorageBuffer(probes),
 	})
 	OK(tb, r.Err)
 	program.Dispatch(cmd, 0, count, 1)
@@ -70,26 +90,37 @@ func RecordSampling(tb testing.TB, host vk.Host, cmd vk.CommandBufferHandle, s S
 
 func newSampler(r *compute.Scope, desc cu.TextureDesc, integers bool) uintptr {
 	modes := map[cu.AddressMode]uint32{
-		cu.AddressClamp: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE, cu.AddressWrap: vkapi.VK_SAMPLER_ADDRESS_MODE_REPEAT,
-		cu.AddressMirror: vkapi.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT, cu.AddressBorder: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
+		cu.AddressClamp:  vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+		cu.AddressWrap:   vkapi.VK_SAMPLER_ADDRESS_MODE_REPEAT,
+		cu.AddressMirror: vkapi.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
+		cu.AddressBorder: vkapi.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
 	}
 	// The two APIs number their filters alike.
 	info := vkapi.VkSamplerCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, MagFilter: uint32(desc.Filter), MinFilter: uint32(desc.Filter), MipmapMode: uint32(desc.MipFilter),
-		AddressModeU: modes[desc.AddressU], AddressModeV: modes[desc.AddressV], AddressModeW: modes[desc.AddressW],
-		MipLodBias: desc.MipBias, MinLod: desc.MinLevel, MaxLod: cmp.Or(desc.MaxLevel, 1000), MaxAnisotropy: float32(desc.MaxAnisotropy),
+		SType:         vkapi.VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+		MagFilter:     uint32(desc.Filter),
+		MinFilter:     uint32(desc.Filter),
+		MipmapMode:    uint32(desc.MipFilter),
+		AddressModeU:  modes[desc.AddressU],
+		AddressModeV:  modes[desc.AddressV],
+		AddressModeW:  modes[desc.AddressW],
+		MipLodBias:    desc.MipBias,
+		MinLod:        desc.MinLevel,
+		MaxLod:        cmp.Or(desc.MaxLevel, 1000),
+		MaxAnisotropy: float32(desc.MaxAnisotropy),
 	}
 	if desc.MaxAnisotropy > 1 {
 		info.AnisotropyEnable = 1
 	}
 	if desc.TexelCoordinates {
-		info.UnnormalizedCoordinates, info.MaxLod = 1, 0
+		info.UnnormalizedCoordinates = 1
+		info.MaxLod = 0
 	}
 	if desc.BorderColor != [4]float32{} {
 		info.BorderColor = vkapi.VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE
 	}
 	if integers {
-		info.BorderColor++ // each colour's integer form follows its float form
+		info.BorderColor++ // Each colour's integer form follows its float form.
 	}
 	return compute.Create(r, &info, r.API.VkCreateSampler, r.API.VkDestroySampler)
 }

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package intercept puts a test between the library and the drivers. The library is given the
-// addresses of C callbacks, so its calls take their real path up to the driver's door.
+// addresses of C callbacks, so its calls take their real path until they reach the driver.
 package intercept
 
 import (
@@ -49,8 +49,9 @@ type Spy struct {
 }
 
 var (
-	current   atomic.Pointer[Spy]
-	callbacks sync.Map // by name, as a process can make only so many
+	current atomic.Pointer[Spy]
+	// callbacks keeps each function's C callback by name, because a process can make only a limited number.
+	callbacks sync.Map
 )
 
 // Install intercepts the drivers until the test ends, and then fails it if a handle has leaked.
@@ -65,7 +66,8 @@ func Install(tb testing.TB, driver Driver) *Spy {
 	if driver == nil {
 		driver = func(_ string, next Func) Func { return next }
 	} else if err != nil {
-		cuda, err = func(string) uintptr { return 0 }, nil
+		cuda = func(string) uintptr { return 0 }
+		err = nil
 	}
 	if err != nil {
 		tb.Fatal(err)
@@ -109,9 +111,10 @@ func (s *Spy) interceptLookups(getProcAddr uintptr) {
 		switch {
 		case strings.HasSuffix(name, "ProcAddr"):
 			return callback(name)
-		case strings.HasSuffix(name, "NVX"): // which a Driver may supply
+		case strings.HasSuffix(name, "NVX"):
+			// A Driver may supply these even if the real driver lacks them.
 		case genuine == 0 || strings.HasPrefix(name, "vkCmd") && name != "vkCmdPipelineBarrier":
-			return genuine // some commands take floats, which Args cannot carry
+			return genuine // Some commands take floats, which Args cannot carry.
 		}
 		return s.address(name, genuine)
 	}
@@ -154,7 +157,8 @@ func callback(name string) uintptr {
 
 func (s *Spy) call(name string, a Args) uintptr {
 	s.mu.Lock()
-	function, override := s.functions[name], s.overrides[name]
+	function := s.functions[name]
+	override := s.overrides[name]
 	failure := s.script.step(name)
 	s.mu.Unlock()
 	if failure != 0 {
@@ -169,7 +173,8 @@ func (s *Spy) call(name string, a Args) uintptr {
 	if kind, change := lifetimeEffect(name, int32(result)); change != 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.live[kind] += change; s.live[kind] == 0 {
+		s.live[kind] += change
+		if s.live[kind] == 0 {
 			delete(s.live, kind)
 		}
 	}

@@ -17,13 +17,16 @@ import (
 type script struct {
 	thread int
 	calls  []string
-	failIn int // how many more calls that can fail are let through; negative for all
+	// failIn counts the calls that can fail which still succeed before one fails. If it is negative, none fails.
+	failIn int
+	// failed is the name of the call that was made to fail.
 	failed string
 }
 
 // infallible matches the functions that return no result, or only let something go.
 var infallible = regexp.MustCompile(
-	`Destroy|Free|Unload|Release|PopCurrent|CaptureMode|ProcAddr|Unmap|CtxSynchronize|^vkCmd|^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2|.*Address|.*HandleNVX)|` +
+	`Destroy|Free|Unload|Release|PopCurrent|CaptureMode|ProcAddr|Unmap|CtxSynchronize|^vkCmd|` +
+		`^vkGet(DeviceQueue|.*Requirements2|.*Layout|.*Features2|.*Address|.*HandleNVX)|` +
 		`Device(Memory|QueueFamily)?Properties2?$`)
 
 // step notes a call and returns the code that it must fail with, or 0.
@@ -35,7 +38,8 @@ func (s *script) step(name string) int32 {
 	if infallible.MatchString(name) {
 		return 0
 	}
-	if s.failIn--; s.failIn != -1 {
+	s.failIn--
+	if s.failIn != -1 {
 		return 0
 	}
 	s.failed = name
@@ -70,16 +74,30 @@ func (s *Spy) Fail(n int, f func()) string { return s.run(n, f).failed }
 
 // lifetimes pairs the functions that make and destroy a handle, where vkCreate and vkDestroy do not.
 var lifetimes = map[string]string{
-	"cuDevicePrimaryCtxRetain": "cuDevicePrimaryCtxRelease", "cuCtxCreate": "cuCtxDestroy",
-	"cuStreamCreate": "cuStreamDestroy", "cuEventCreate": "cuEventDestroy", "cuModuleLoadDataEx": "cuModuleUnload",
-	"cuMemAlloc": "cuMemFree", "cuExternalMemoryGetMappedBuffer": "cuMemFree", "cuMemHostAlloc": "cuMemFreeHost",
-	"cuArray3DCreate": "cuArrayDestroy", "cuMipmappedArrayCreate": "cuMipmappedArrayDestroy",
+	"cuDevicePrimaryCtxRetain":                "cuDevicePrimaryCtxRelease",
+	"cuCtxCreate":                             "cuCtxDestroy",
+	"cuStreamCreate":                          "cuStreamDestroy",
+	"cuEventCreate":                           "cuEventDestroy",
+	"cuModuleLoadDataEx":                      "cuModuleUnload",
+	"cuMemAlloc":                              "cuMemFree",
+	"cuExternalMemoryGetMappedBuffer":         "cuMemFree",
+	"cuMemHostAlloc":                          "cuMemFreeHost",
+	"cuArray3DCreate":                         "cuArrayDestroy",
+	"cuMipmappedArrayCreate":                  "cuMipmappedArrayDestroy",
 	"cuExternalMemoryGetMappedMipmappedArray": "cuMipmappedArrayDestroy",
-	"cuTexObjectCreate":                       "cuTexObjectDestroy", "cuSurfObjectCreate": "cuSurfObjectDestroy",
-	"cuImportExternalMemory": "cuDestroyExternalMemory", "cuImportExternalSemaphore": "cuDestroyExternalSemaphore",
-	"cuMemCreate": "cuMemRelease", "cuMemImportFromShareableHandle": "cuMemRelease", "cuMemAddressReserve": "cuMemAddressFree", "cuMemMap": "cuMemUnmap",
-	"cuvidCreateDecoder": "cuvidDestroyDecoder", "cuvidCreateVideoParser": "cuvidDestroyVideoParser",
-	"vkAllocateMemory": "vkFreeMemory", "vkCreateComputePipelines": "vkDestroyPipeline", "vkCreateGraphicsPipelines": "vkDestroyPipeline",
+	"cuTexObjectCreate":                       "cuTexObjectDestroy",
+	"cuSurfObjectCreate":                      "cuSurfObjectDestroy",
+	"cuImportExternalMemory":                  "cuDestroyExternalMemory",
+	"cuImportExternalSemaphore":               "cuDestroyExternalSemaphore",
+	"cuMemCreate":                             "cuMemRelease",
+	"cuMemImportFromShareableHandle":          "cuMemRelease",
+	"cuMemAddressReserve":                     "cuMemAddressFree",
+	"cuMemMap":                                "cuMemUnmap",
+	"cuvidCreateDecoder":                      "cuvidDestroyDecoder",
+	"cuvidCreateVideoParser":                  "cuvidDestroyVideoParser",
+	"vkAllocateMemory":                        "vkFreeMemory",
+	"vkCreateComputePipelines":                "vkDestroyPipeline",
+	"vkCreateGraphicsPipelines":               "vkDestroyPipeline",
 }
 
 var destructors = func() map[string]bool {
@@ -100,7 +118,8 @@ func lifetimeEffect(name string, result int32) (destructor string, change int) {
 	}
 	destructor, makes := lifetimes[name]
 	if kind, ok := strings.CutPrefix(name, "vkCreate"); ok && !makes {
-		destructor, makes = "vkDestroy"+kind, true
+		destructor = "vkDestroy" + kind
+		makes = true
 	}
 	if makes && result == 0 {
 		return destructor, 1

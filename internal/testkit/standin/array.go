@@ -21,10 +21,10 @@ func (p Plane) Row(y, slice int) []byte { return p.Bytes[slice*p.SlicePitch+y*p.
 
 type array struct {
 	levels  []Plane
-	handles []uintptr // of the levels, once asked for
+	handles []uintptr // Each level gets its handle on first use.
 	size    int
 	storage *memory
-	owner   *object // for a level, its mipmapped array
+	owner   *object // A level's owner is its mipmapped array.
 }
 
 func (a *array) release() {
@@ -41,12 +41,14 @@ var channelBytes = map[uint32]int{
 	cuapi.CU_AD_FORMAT_UNSIGNED_INT16: 2, cuapi.CU_AD_FORMAT_SIGNED_INT16: 2, cuapi.CU_AD_FORMAT_HALF: 2,
 }
 
-// blockBytes gives the formats that are stored in blocks of 4x4.
+// blockBytes returns the size of a format's 4x4 block, or 0 if the format is not compressed.
 func blockBytes(format uint32) int {
 	switch {
 	case format < cuapi.CU_AD_FORMAT_BC1_UNORM:
 		return 0
-	case format <= cuapi.CU_AD_FORMAT_BC1_UNORM_SRGB, format == cuapi.CU_AD_FORMAT_BC4_UNORM, format == cuapi.CU_AD_FORMAT_BC4_SNORM:
+	case format <= cuapi.CU_AD_FORMAT_BC1_UNORM_SRGB:
+		return 8
+	case format == cuapi.CU_AD_FORMAT_BC4_UNORM, format == cuapi.CU_AD_FORMAT_BC4_SNORM:
 		return 8
 	}
 	return 16
@@ -54,9 +56,13 @@ func blockBytes(format uint32) int {
 
 func align(n, to int) int { return (n + to - 1) / to * to }
 
-// layOut does as lavapipe does: whole blocks of 4x4, and rows and levels aligned to 64 bytes.
+// layOut lays out a level as lavapipe does: whole blocks of 4x4, and rows and levels aligned to 64 bytes.
 func layOut(desc *cuapi.CUDA_ARRAY3D_DESCRIPTOR, level int) Plane {
-	p := Plane{Width: max(int(desc.Width)>>level, 1), Height: max(int(desc.Height)>>level, 1), Slices: max(int(desc.Depth)>>level, 1)}
+	p := Plane{
+		Width:  max(int(desc.Width)>>level, 1),
+		Height: max(int(desc.Height)>>level, 1),
+		Slices: max(int(desc.Depth)>>level, 1),
+	}
 	if layered(desc) {
 		p.Slices = int(desc.Depth)
 	}
@@ -64,7 +70,8 @@ func layOut(desc *cuapi.CUDA_ARRAY3D_DESCRIPTOR, level int) Plane {
 	rows := align(p.Height, 4)
 	switch block := blockBytes(desc.Format); {
 	case block != 0:
-		p.Pitch, rows = align(p.Width, 4)/4*block, rows/4
+		p.Pitch = align(p.Width, 4) / 4 * block
+		rows = rows / 4
 	case desc.Format == cuapi.CU_AD_FORMAT_UNORM_INT_101010_2:
 		p.Pitch = align(align(p.Width, 4)*4, 64)
 	}
@@ -93,7 +100,8 @@ func newArray(desc *cuapi.CUDA_ARRAY3D_DESCRIPTOR, levels int) *array {
 func (a *array) placeIn(bytes []byte) *array {
 	for i, plane := range a.levels {
 		size := min(align(plane.SlicePitch*plane.Slices, 64), len(bytes))
-		a.levels[i].Bytes, bytes = bytes[:size:size], bytes[size:]
+		a.levels[i].Bytes = bytes[:size:size]
+		bytes = bytes[size:]
 	}
 	return a
 }
@@ -104,7 +112,7 @@ func (d *driver) createArray(a args, levels int) uintptr {
 	if desc.Flags&cuapi.CUDA_ARRAY3D_DEFERRED_MAPPING == 0 {
 		made.storage = allocate(made.size)
 		made.placeIn(made.storage.bytes)
-	} else if layered(desc) { // see placeIn
+	} else if layered(desc) { // The comment on placeIn says why the later levels do not count.
 		made.size = newArray(desc, min(levels, 2)).size
 	}
 	return put(a[0], d.add(made, nil))
@@ -122,15 +130,18 @@ func (d *driver) arrayFunctions() map[string]function {
 	}
 	requirements := func(a args) uintptr {
 		const tile = 64 << 10
-		return put(a[0], cuapi.CUDA_ARRAY_MEMORY_REQUIREMENTS{Size: uint64(align(get[*array](d, a[1]).size, tile)), Alignment: tile})
+		size := align(get[*array](d, a[1]).size, tile)
+		return put(a[0], cuapi.CUDA_ARRAY_MEMORY_REQUIREMENTS{Size: uint64(size), Alignment: tile})
 	}
 	return map[string]function{
-		"cuArray3DCreate":              func(a args) uintptr { return d.createArray(a, 1) },
-		"cuMipmappedArrayCreate":       func(a args) uintptr { return d.createArray(a, int(a[2])) },
-		"cuArrayGetMemoryRequirements": requirements, "cuMipmappedArrayGetMemoryRequirements": requirements,
+		"cuArray3DCreate":                       func(a args) uintptr { return d.createArray(a, 1) },
+		"cuMipmappedArrayCreate":                func(a args) uintptr { return d.createArray(a, int(a[2])) },
+		"cuArrayGetMemoryRequirements":          requirements,
+		"cuMipmappedArrayGetMemoryRequirements": requirements,
 		"cuMemMapArrayAsync": func(a args) uintptr {
 			info := intercept.Ptr[cuapi.CUarrayMapInfo](a[0])
-			get[*array](d, *info.Resource.Array()).placeIn(get[*physical](d, uintptr(*info.MemHandle.MemHandle())).bytes()[info.Offset:])
+			backing := get[*physical](d, uintptr(*info.MemHandle.MemHandle()))
+			get[*array](d, *info.Resource.Array()).placeIn(backing.bytes()[info.Offset:])
 			return 0
 		},
 		"cuExternalMemoryGetMappedMipmappedArray": func(a args) uintptr {
@@ -139,7 +150,8 @@ func (d *driver) arrayFunctions() map[string]function {
 			return put(a[0], d.add(newArray(&desc.ArrayDesc, int(desc.NumLevels)).placeIn(bytes), d.objects[a[1]]))
 		},
 		"cuMipmappedArrayGetLevel": func(a args) uintptr {
-			whole, level := get[*array](d, a[1]), a[2]
+			whole := get[*array](d, a[1])
+			level := a[2]
 			if whole.handles[level] == 0 {
 				whole.handles[level] = d.add(&array{levels: whole.levels[level : level+1], owner: d.objects[a[1]]}, nil)
 			}
@@ -151,9 +163,12 @@ func (d *driver) arrayFunctions() map[string]function {
 			}
 			return d.destroy(a)
 		},
-		"cuArrayDestroy":    d.destroy,
-		"cuTexObjectCreate": newView, "cuSurfObjectCreate": newView, "cuTexObjectDestroy": d.destroy, "cuSurfObjectDestroy": d.destroy,
-		"cuMemcpy3DAsync": d.copyArray,
+		"cuArrayDestroy":      d.destroy,
+		"cuTexObjectCreate":   newView,
+		"cuSurfObjectCreate":  newView,
+		"cuTexObjectDestroy":  d.destroy,
+		"cuSurfObjectDestroy": d.destroy,
+		"cuMemcpy3DAsync":     d.copyArray,
 	}
 }
 
@@ -168,7 +183,11 @@ func (d *driver) copyArray(a args) uintptr {
 		if handle != 0 {
 			return get[*array](d, handle).levels[0]
 		}
-		return Plane{Bytes: bytesAt(linear, int(pitch)*(depth*height-1)+width), Pitch: int(pitch), SlicePitch: int(pitch) * height}
+		return Plane{
+			Bytes:      bytesAt(linear, int(pitch)*(depth*height-1)+width),
+			Pitch:      int(pitch),
+			SlicePitch: int(pitch) * height,
+		}
 	}
 	dst := end(c.DstArray, uintptr(c.DstHost)+uintptr(c.DstDevice), c.DstPitch)
 	src := end(c.SrcArray, uintptr(c.SrcHost)+uintptr(c.SrcDevice), c.SrcPitch)

@@ -3,7 +3,6 @@
 package standin
 
 import (
-	"cmp"
 	"regexp"
 	"unsafe"
 
@@ -15,19 +14,22 @@ import (
 
 type cudaContext struct{ device uintptr }
 
-// attribute gives 32768 for all that is not listed, which are the limits of textures.
+// attribute returns a device attribute. The default serves for the limits of textures.
 func attribute(which uintptr) int32 {
-	value, listed := map[uintptr]int32{
-		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:          9,
-		cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:          0,
-		cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: 227 << 10,
-		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:                 64,
-		cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:           32,
-	}[which]
-	if !listed {
+	switch which {
+	case cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+		return 9
+	case cuapi.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+		return 0
+	case cuapi.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+		return 227 << 10
+	case cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
+		return 64
+	case cuapi.CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
+		return 32
+	default:
 		return 32768
 	}
-	return value
 }
 
 // deviceFunctions are those that need no current context.
@@ -63,7 +65,9 @@ func (d *driver) deviceFunctions() map[string]function {
 		"cuCtxDestroy":     d.destroy,
 		"cuCtxPushCurrent": func(a args) uintptr { return d.push(a[0]) },
 		"cuCtxGetCurrent":  func(a args) uintptr { return put(a[0], d.currentContext()) },
-		"cuCtxGetDevice":   func(a args) uintptr { return put(a[0], int32(get[cudaContext](d, d.currentContext()).device)) },
+		"cuCtxGetDevice": func(a args) uintptr {
+			return put(a[0], int32(get[cudaContext](d, d.currentContext()).device))
+		},
 		"cuCtxPopCurrent": func(args) uintptr {
 			thread := unix.Gettid()
 			d.stacks[thread] = d.stacks[thread][:len(d.stacks[thread])-1]
@@ -97,7 +101,10 @@ func (d *driver) needsContext(name string, f function) function {
 		if d.fault != 0 && !actsAfterFault.MatchString(name) {
 			return d.fault
 		}
-		return cmp.Or(f(a), d.fault)
+		if result := f(a); result != 0 {
+			return result
+		}
+		return d.fault
 	}
 }
 

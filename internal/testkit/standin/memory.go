@@ -21,7 +21,7 @@ const totalMemory = 8 << 30
 // memory is linear memory. Its device pointer is its address in this process.
 type memory struct {
 	bytes   []byte
-	mapping []byte // to unmap, if it is the memory's own
+	mapping []byte // This is nil unless the memory owns its mapping and must unmap it.
 }
 
 func (m *memory) release() {
@@ -51,16 +51,20 @@ func (d *driver) memoryFunctions() map[string]function {
 		return put(a[0], d.addMemory(allocate(int(a[1])), nil))
 	}
 	free := func(a args) uintptr {
-		d.waitFor(func() bool { return d.objects[a[0]].inFlight == 0 }) // as the real driver does
+		d.waitFor(func() bool { return d.objects[a[0]].inFlight == 0 }) // The real driver waits too.
 		return d.destroy(a)
 	}
 	return map[string]function{
-		"cuMemGetInfo": func(a args) uintptr { return put[uint64](a[0], totalMemory) + put[uint64](a[1], totalMemory) },
-		"cuMemAlloc":   alloc, "cuMemHostAlloc": alloc, "cuMemFree": free, "cuMemFreeHost": free,
+		"cuMemGetInfo": func(a args) uintptr {
+			put[uint64](a[0], totalMemory)
+			return put[uint64](a[1], totalMemory)
+		},
+		"cuMemAlloc": alloc, "cuMemHostAlloc": alloc, "cuMemFree": free, "cuMemFreeHost": free,
 		"cuImportExternalMemory":  d.importMemory,
 		"cuDestroyExternalMemory": d.destroy,
 		"cuExternalMemoryGetMappedBuffer": func(a args) uintptr {
-			desc, whole := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_BUFFER_DESC](a[2]), get[*external](d, a[1]).bytes
+			desc := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_BUFFER_DESC](a[2])
+			whole := get[*external](d, a[1]).bytes
 			if desc.Offset+desc.Size > uint64(len(whole)) {
 				return cuapi.CUDA_ERROR_INVALID_VALUE
 			}
@@ -120,7 +124,11 @@ func (d *driver) importMemory(a args) uintptr {
 	fd := int(*desc.Handle.Fd())
 	defer func() { _ = unix.Close(fd) }()
 	var stat unix.Stat_t
-	if name, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd)); !strings.HasPrefix(name, "/memfd:") || unix.Fstat(fd, &stat) != nil {
+	name, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", fd))
+	if !strings.HasPrefix(name, "/memfd:") {
+		return cuapi.CUDA_ERROR_UNKNOWN
+	}
+	if err := unix.Fstat(fd, &stat); err != nil {
 		return cuapi.CUDA_ERROR_UNKNOWN
 	}
 	mapping, err := unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)

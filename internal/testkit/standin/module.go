@@ -23,7 +23,7 @@ type Arg struct {
 	Bytes []byte
 	// Memory is what a device pointer points to, up to the end of its allocation.
 	Memory []byte
-	// Fields is Memory for each eight bytes of a struct.
+	// Fields has, for each eight bytes of a struct, the memory that they point to as a device pointer.
 	Fields [][]byte
 	// Levels are those of a surface or texture.
 	Levels []Plane
@@ -48,8 +48,10 @@ func (d *driver) moduleFunctions() map[string]function {
 		"cuModuleLoadDataEx": func(a args) uintptr {
 			ptx := []byte(ffi.GoString(intercept.Ptr[byte](a[1])))
 			if bytes.Count(ptx, []byte("{")) != bytes.Count(ptx, []byte("}")) {
-				options, values := unsafe.Slice(intercept.Ptr[uint32](a[3]), a[2]), unsafe.Slice(intercept.Ptr[uintptr](a[4]), a[2])
-				copy(bytesAt(values[slices.Index(options, cuapi.CU_JIT_ERROR_LOG_BUFFER)], 64), "ptxas fatal: syntax error\x00")
+				options := unsafe.Slice(intercept.Ptr[uint32](a[3]), a[2])
+				values := unsafe.Slice(intercept.Ptr[uintptr](a[4]), a[2])
+				log := values[slices.Index(options, cuapi.CU_JIT_ERROR_LOG_BUFFER)]
+				copy(bytesAt(log, 64), "ptxas fatal: syntax error\x00")
 				return cuapi.CUDA_ERROR_INVALID_PTX
 			}
 			return put(a[0], d.add(module{kernelarg.Entries(ptx)}, nil))
@@ -65,7 +67,10 @@ func (d *driver) moduleFunctions() map[string]function {
 			return put(a[0], d.add(kernel{d.objects[a[1]], params, d.Kernels[name]}, nil))
 		},
 		"cuFuncGetAttribute": func(a args) uintptr {
-			return put(a[0], map[uintptr]int32{cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: 1024}[a[1]])
+			if a[1] == cuapi.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK {
+				return put[int32](a[0], 1024)
+			}
+			return put[int32](a[0], 0)
 		},
 		"cuLaunchKernel": d.launch,
 	}
@@ -73,10 +78,12 @@ func (d *driver) moduleFunctions() map[string]function {
 
 func (d *driver) launch(a args) uintptr {
 	k := get[kernel](d, a[0])
-	used, list := []*object{k.module}, make([]Arg, len(k.params))
+	used := []*object{k.module}
+	list := make([]Arg, len(k.params))
 	for i, pointer := range unsafe.Slice(intercept.Ptr[uintptr](a[9]), len(k.params)) {
 		arg := &list[i]
-		if arg.Bytes = slices.Clone(bytesAt(pointer, k.params[i].Size)); len(arg.Bytes) != 8 {
+		arg.Bytes = slices.Clone(bytesAt(pointer, k.params[i].Size))
+		if len(arg.Bytes) != 8 {
 			for field := arg.Bytes; len(field) >= 8; field = field[8:] {
 				_, memory := d.find(uintptr(binary.NativeEndian.Uint64(field)), 1)
 				arg.Fields = append(arg.Fields, memory)
@@ -85,16 +92,19 @@ func (d *driver) launch(a args) uintptr {
 		}
 		handle := uintptr(binary.NativeEndian.Uint64(arg.Bytes))
 		var o *object
-		if o, arg.Memory = d.find(handle, 1); o != nil {
+		o, arg.Memory = d.find(handle, 1)
+		if o != nil {
 			used = append(used, o)
-		} else if o = d.objects[handle]; o != nil {
+		} else if o := d.objects[handle]; o != nil {
 			if v, ok := o.value.(view); ok {
-				arg.Levels, used = v.levels, append(used, o)
+				arg.Levels = v.levels
+				used = append(used, o)
 			}
 		}
 	}
 	return d.queue(a[8], func() {
-		if !k.run(list) {
+		finished := k.run(list)
+		if !finished {
 			d.mu.Lock()
 			defer d.mu.Unlock()
 			d.fault = cuapi.CUDA_ERROR_LAUNCH_FAILED

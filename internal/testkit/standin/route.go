@@ -51,7 +51,8 @@ func (r *route) bytes(b *binding, size int) []byte {
 func (d *driver) queueRoute(name string, next function) function {
 	r := &d.route
 	made := func(a args, value any) { r.objects[*intercept.Ptr[uintptr](a[3])] = value }
-	// Buffers' addresses are far apart, and apart from handles.
+	// argument returns a new handle for value. A buffer's handle is also its address, so it is shifted far
+	// from every other handle.
 	argument := func(value any) uintptr {
 		d.nextHandle += 0x10
 		handle := d.nextHandle
@@ -63,17 +64,23 @@ func (d *driver) queueRoute(name string, next function) function {
 	}
 	bind := func(a args) {
 		b := r.objects[a[1]].(*binding)
-		b.device, b.memory, b.offset = a[0], a[2], a[3]
+		b.device = a[0]
+		b.memory = a[2]
+		b.offset = a[3]
 	}
 	replaced := map[string]function{
 		"vkCreateCuModuleNVX": func(a args) uintptr {
 			r.device = a[0]
-			return put(a[3], argument(kernelarg.Entries([]byte(ffi.GoString((*byte)(intercept.Ptr[vkapi.VkCuModuleCreateInfoNVX](a[1]).PData))))))
+			info := intercept.Ptr[vkapi.VkCuModuleCreateInfoNVX](a[1])
+			ptx := ffi.GoString((*byte)(info.PData))
+			return put(a[3], argument(kernelarg.Entries([]byte(ptx))))
 		},
 		"vkCreateCuFunctionNVX": func(a args) uintptr {
 			info := intercept.Ptr[vkapi.VkCuFunctionCreateInfoNVX](a[1])
 			name := ffi.GoString(info.PName)
-			return put(a[3], argument(kernel{params: must(kernelarg.Parse(r.objects[info.Module].(map[string]string)[name])), run: d.Kernels[name]}))
+			entries := r.objects[info.Module].(map[string]string)
+			params := must(kernelarg.Parse(entries[name]))
+			return put(a[3], argument(kernel{params: params, run: d.Kernels[name]}))
 		},
 		"vkDestroyCuModuleNVX": func(args) uintptr { return 0 },
 		"vkDestroyCuFunctionNVX": func(a args) uintptr {
@@ -89,22 +96,32 @@ func (d *driver) queueRoute(name string, next function) function {
 		"vkCmdCuLaunchKernelNVX": d.recordLaunch,
 	}
 	watched := map[string]func(args){
-		"vkCreateBuffer": func(a args) { made(a, &binding{size: int(intercept.Ptr[vkapi.VkBufferCreateInfo](a[1]).Size)}) },
+		"vkCreateBuffer": func(a args) {
+			made(a, &binding{size: int(intercept.Ptr[vkapi.VkBufferCreateInfo](a[1]).Size)})
+		},
 		"vkCreateImage": func(a args) {
 			info := intercept.Ptr[vkapi.VkImageCreateInfo](a[1])
-			size, texel := info.Extent, formats.Texels[vk.Format(info.Format)]
-			image := cuapi.CUDA_ARRAY3D_DESCRIPTOR{Width: uint64(size.Width), Height: uint64(size.Height), Depth: uint64(size.Depth), Format: uint32(texel.Channel), NumChannels: uint32(texel.Channels)}
+			size := info.Extent
+			texel := formats.Texels[vk.Format(info.Format)]
+			image := cuapi.CUDA_ARRAY3D_DESCRIPTOR{
+				Width:       uint64(size.Width),
+				Height:      uint64(size.Height),
+				Depth:       uint64(size.Depth),
+				Format:      uint32(texel.Channel),
+				NumChannels: uint32(texel.Channels),
+			}
 			if info.ImageType == vkapi.VK_IMAGE_TYPE_1D {
 				image.Height = 0
 			}
 			if info.ArrayLayers > 1 {
-				image.Depth, image.Flags = uint64(info.ArrayLayers), cuapi.CUDA_ARRAY3D_LAYERED
+				image.Depth = uint64(info.ArrayLayers)
+				image.Flags = cuapi.CUDA_ARRAY3D_LAYERED
 			}
 			made(a, &binding{image: image})
 		},
 		"vkCreateImageView": func(a args) {
 			info := intercept.Ptr[vkapi.VkImageViewCreateInfo](a[1])
-			image, _ := r.objects[info.Image].(*binding) // a swapchain's is unknown
+			image, _ := r.objects[info.Image].(*binding) // A swapchain's image has no binding here.
 			made(a, imageView{image, int(info.SubresourceRange.BaseMipLevel)})
 		},
 		"vkBindBufferMemory": bind, "vkBindImageMemory": bind,
@@ -134,7 +151,8 @@ func (d *driver) queueRoute(name string, next function) function {
 }
 
 func (d *driver) recordLaunch(a args) uintptr {
-	r, info := &d.route, intercept.Ptr[vkapi.VkCuLaunchInfoNVX](a[1])
+	r := &d.route
+	info := intercept.Ptr[vkapi.VkCuLaunchInfoNVX](a[1])
 	k := r.objects[info.Function].(kernel)
 	var packed []byte
 	if info.ExtraCount > 0 {
@@ -143,7 +161,8 @@ func (d *driver) recordLaunch(a args) uintptr {
 	}
 	list := make([]Arg, len(k.params))
 	for i, param := range k.params {
-		if list[i].Bytes = packed[param.Offset:][:param.Size]; param.Size != 8 {
+		list[i].Bytes = packed[param.Offset:][:param.Size]
+		if param.Size != 8 {
 			continue
 		}
 		handle := uintptr(binary.NativeEndian.Uint64(list[i].Bytes))
@@ -177,8 +196,9 @@ func (d *driver) runRecorded(queue uintptr, info *vkapi.VkSubmitInfo) {
 	d.unlocked(func() {
 		values := (*vkapi.VkTimelineSemaphoreSubmitInfo)(info.PNext).PWaitSemaphoreValues
 		for i, semaphore := range unsafe.Slice(info.PWaitSemaphores, info.WaitSemaphoreCount) {
-			t, value := timeline{api: d.timelines.api, device: r.device, semaphore: semaphore}, unsafe.Slice(values, i+1)[i]
-			for value != 0 && !t.reached(value) { // a binary semaphore has no value
+			t := timeline{api: d.timelines.api, device: r.device, semaphore: semaphore}
+			value := unsafe.Slice(values, i+1)[i]
+			for value != 0 && !t.reached(value) { // A binary semaphore has no value.
 				continue
 			}
 		}

@@ -41,7 +41,7 @@ type (
 type driver struct {
 	Config
 	tb          testing.TB
-	getProcAddr uintptr // the real one
+	getProcAddr uintptr // This is the real loader's vkGetInstanceProcAddr.
 
 	mu         sync.Mutex
 	nextHandle uintptr
@@ -56,14 +56,22 @@ type driver struct {
 // Install replaces the CUDA driver until the test ends. Misuse of it fails the test.
 func Install(tb testing.TB, config Config) *intercept.Spy {
 	tb.Helper()
-	d := &driver{Config: config, tb: tb, objects: map[uintptr]*object{}, stacks: map[int][]uintptr{}, primary: map[uintptr]uintptr{}}
+	d := &driver{
+		Config:  config,
+		tb:      tb,
+		objects: map[uintptr]*object{},
+		stacks:  map[int][]uintptr{},
+		primary: map[uintptr]uintptr{},
+	}
 	var err error
-	if d.getProcAddr, err = vkapi.GetInstanceProcAddr(); err != nil {
+	d.getProcAddr, err = vkapi.GetInstanceProcAddr()
+	if err != nil {
 		tb.Fatal(err)
 	}
 	d.timelines = timelines{exported: map[uint64]timeline{}, binaries: map[uintptr]*binaryCounts{}}
 	d.route = route{objects: map[uintptr]any{}, mapped: map[uintptr]uintptr{}, recorded: map[uintptr][]recording{}}
-	free, bound := d.deviceFunctions(), d.memoryFunctions()
+	free := d.deviceFunctions()
+	bound := d.memoryFunctions()
 	maps.Copy(bound, d.arrayFunctions())
 	maps.Copy(bound, d.virtualFunctions())
 	maps.Copy(bound, d.streamFunctions())
@@ -130,7 +138,8 @@ func get[T any](d *driver, handle uintptr) T {
 func (d *driver) destroy(a args) uintptr {
 	o := d.objects[a[0]]
 	if o.children > 0 || o.inFlight > 0 {
-		d.tb.Errorf("stand-in: a %T was destroyed with %d dependants and %d uses in flight", o.value, o.children, o.inFlight)
+		d.tb.Errorf("stand-in: a %T was destroyed with %d dependants and %d uses in flight",
+			o.value, o.children, o.inFlight)
 	}
 	if o.parent != nil {
 		o.parent.children--
@@ -142,6 +151,7 @@ func (d *driver) destroy(a args) uintptr {
 	return 0
 }
 
+// put stores value through an out-parameter, and returns the code for success.
 func put[T any](arg uintptr, value T) uintptr {
 	*intercept.Ptr[T](arg) = value
 	return 0

@@ -47,7 +47,8 @@ func (d *driver) queue(handle uintptr, work func(), used ...*object) uintptr {
 	for _, o := range used {
 		o.inFlight++
 	}
-	before, done := s.last, make(chan struct{})
+	before := s.last
+	done := make(chan struct{})
 	s.last = done
 	go func() {
 		<-before
@@ -78,11 +79,15 @@ func (d *driver) waitFor(condition func() bool) {
 
 func (d *driver) streamFunctions() map[string]function {
 	return map[string]function{
-		"cuStreamCreate":  func(a args) uintptr { return put(a[0], d.add(&stream{d.currentContext(), closedChannel()}, nil)) },
+		"cuStreamCreate": func(a args) uintptr {
+			return put(a[0], d.add(&stream{d.currentContext(), closedChannel()}, nil))
+		},
 		"cuStreamDestroy": d.destroy,
 		"cuStreamGetCtx":  func(a args) uintptr { return put(a[1], get[*stream](d, a[0]).context) },
 		"cuCtxSynchronize": func(args) uintptr {
-			d.waitFor(func() bool { return !slices.ContainsFunc(slices.Collect(maps.Values(d.objects)), (*object).busy) })
+			d.waitFor(func() bool {
+				return !slices.ContainsFunc(slices.Collect(maps.Values(d.objects)), (*object).busy)
+			})
 			return 0
 		},
 		"cuStreamQuery": func(a args) uintptr { return ready(get[*stream](d, a[0]).last) },
@@ -110,7 +115,8 @@ func (d *driver) streamFunctions() map[string]function {
 		"cuImportExternalSemaphore":  d.importSemaphore,
 		"cuDestroyExternalSemaphore": d.destroy,
 		"cuWaitExternalSemaphoresAsync": func(a args) uintptr {
-			handle, value := *intercept.Ptr[uintptr](a[0]), intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS](a[1]).Params.Fence.Value
+			handle := *intercept.Ptr[uintptr](a[0])
+			value := intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS](a[1]).Params.Fence.Value
 			t := get[timeline](d, handle)
 			value = d.timelines.waitValue(t.semaphore, value)
 			return d.queue(a[3], func() {
@@ -120,7 +126,8 @@ func (d *driver) streamFunctions() map[string]function {
 			}, d.objects[handle])
 		},
 		"cuSignalExternalSemaphoresAsync": func(a args) uintptr {
-			handle, value := *intercept.Ptr[uintptr](a[0]), intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS](a[1]).Params.Fence.Value
+			handle := *intercept.Ptr[uintptr](a[0])
+			value := intercept.Ptr[cuapi.CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS](a[1]).Params.Fence.Value
 			t := get[timeline](d, handle)
 			value = d.timelines.signalValue(t.semaphore, value)
 			return d.queue(a[3], func() { t.signal(value) }, d.objects[handle])

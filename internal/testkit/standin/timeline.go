@@ -26,21 +26,29 @@ type timelines struct {
 // each signal and each wait takes the next value.
 type binaryCounts struct{ signals, waits uint64 }
 
-// createSemaphore also keeps the wish to export from lavapipe.
+// createSemaphore hides the request to export from lavapipe, and makes an exportable binary semaphore as
+// a timeline.
 func (d *driver) createSemaphore(next function) function {
 	return func(a args) uintptr {
-		info, isBinary := intercept.Ptr[vkapi.VkBaseOutStructure](a[1]), false
-		kind := &vkapi.VkSemaphoreTypeCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE}
+		info := intercept.Ptr[vkapi.VkBaseOutStructure](a[1])
+		isBinary := false
+		kind := &vkapi.VkSemaphoreTypeCreateInfo{
+			SType:         vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+			SemaphoreType: vkapi.VK_SEMAPHORE_TYPE_TIMELINE,
+		}
 		defer runtime.KeepAlive(kind)
 		if export := info.PNext; export != nil && export.SType == vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO {
-			if info.PNext, isBinary = export.PNext, export.PNext == nil; isBinary {
+			info.PNext = export.PNext
+			isBinary = export.PNext == nil
+			if isBinary {
 				info.PNext = (*vkapi.VkBaseOutStructure)(unsafe.Pointer(kind))
 			}
 		}
 		result := next(a)
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if delete(d.timelines.binaries, *intercept.Ptr[uintptr](a[3])); isBinary {
+		delete(d.timelines.binaries, *intercept.Ptr[uintptr](a[3]))
+		if isBinary {
 			d.timelines.binaries[*intercept.Ptr[uintptr](a[3])] = new(binaryCounts)
 		}
 		return result
@@ -68,7 +76,8 @@ func (d *driver) countBinaries(submit function) function {
 		info := intercept.Ptr[vkapi.VkSubmitInfo](a[2])
 		if given := (*vkapi.VkTimelineSemaphoreSubmitInfo)(info.PNext); given != nil {
 			d.mu.Lock()
-			waits, signals := unsafe.Slice(given.PWaitSemaphoreValues, info.WaitSemaphoreCount), unsafe.Slice(given.PSignalSemaphoreValues, info.SignalSemaphoreCount)
+			waits := unsafe.Slice(given.PWaitSemaphoreValues, info.WaitSemaphoreCount)
+			signals := unsafe.Slice(given.PSignalSemaphoreValues, info.SignalSemaphoreCount)
 			for i, semaphore := range unsafe.Slice(info.PWaitSemaphores, len(waits)) {
 				waits[i] = d.timelines.waitValue(semaphore, waits[i])
 			}
@@ -93,7 +102,10 @@ func (t timeline) release() { _ = unix.Close(t.fd) }
 
 func (t timeline) reached(value uint64) bool {
 	info := vkapi.VkSemaphoreWaitInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, SemaphoreCount: 1, PSemaphores: &t.semaphore, PValues: &value,
+		SType:          vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+		SemaphoreCount: 1,
+		PSemaphores:    &t.semaphore,
+		PValues:        &value,
 	}
 	return t.api.VkWaitSemaphores(t.device, &info, uint64(5*time.Millisecond)).Code == vkapi.VK_SUCCESS
 }
@@ -103,7 +115,8 @@ func (t timeline) signal(value uint64) {
 	t.signalling.Lock()
 	defer t.signalling.Unlock()
 	var present uint64
-	if t.api.VkGetSemaphoreCounterValue(t.device, t.semaphore, &present); present < value {
+	t.api.VkGetSemaphoreCounterValue(t.device, t.semaphore, &present)
+	if present < value {
 		t.api.VkSignalSemaphore(t.device, &vkapi.VkSemaphoreSignalInfo{
 			SType: vkapi.VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, Semaphore: t.semaphore, Value: value,
 		})
@@ -124,7 +137,10 @@ func (d *driver) exportSemaphore(a args) uintptr {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.timelines.exported[inode(fd)] = timeline{
-		api: d.timelines.api, device: a[0], semaphore: intercept.Ptr[vkapi.VkSemaphoreGetFdInfoKHR](a[1]).Semaphore, signalling: new(sync.Mutex),
+		api:        d.timelines.api,
+		device:     a[0],
+		semaphore:  intercept.Ptr[vkapi.VkSemaphoreGetFdInfoKHR](a[1]).Semaphore,
+		signalling: new(sync.Mutex),
 	}
 	return put(a[2], int32(fd))
 }

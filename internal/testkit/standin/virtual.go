@@ -6,7 +6,6 @@ import (
 	"crypto/sha1"
 	"encoding/binary"
 	"os"
-	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -54,7 +53,8 @@ func newPhysical(size int, compression byte) *physical {
 	return made
 }
 
-// reservation is an address range. It is listed one past its address, which is the first mapping's.
+// reservation is an address range. Its handle is its address plus one, because the address itself is the
+// handle of the first mapping in it.
 type reservation struct{ memory }
 
 func (d *driver) virtualFunctions() map[string]function {
@@ -67,14 +67,18 @@ func (d *driver) virtualFunctions() map[string]function {
 			if a[1] > totalMemory {
 				return cuapi.CUDA_ERROR_OUT_OF_MEMORY
 			}
-			return put(a[0], d.add(newPhysical(int(a[1]), intercept.Ptr[cuapi.CUmemAllocationProp](a[2]).AllocFlags.CompressionType), nil))
+			flags := intercept.Ptr[cuapi.CUmemAllocationProp](a[2]).AllocFlags
+			return put(a[0], d.add(newPhysical(int(a[1]), flags.CompressionType), nil))
 		},
 		"cuMemRelease": d.destroy,
 		"cuMemGetAllocationPropertiesFromHandle": func(a args) uintptr {
-			intercept.Ptr[cuapi.CUmemAllocationProp](a[0]).AllocFlags.CompressionType = get[*physical](d, a[1]).mapping[compressionAt]
+			properties := intercept.Ptr[cuapi.CUmemAllocationProp](a[0])
+			properties.AllocFlags.CompressionType = get[*physical](d, a[1]).mapping[compressionAt]
 			return 0
 		},
-		"cuMemExportToShareableHandle":   func(a args) uintptr { return put(a[0], int32(must(unix.Dup(get[*physical](d, a[1]).fd)))) },
+		"cuMemExportToShareableHandle": func(a args) uintptr {
+			return put(a[0], int32(must(unix.Dup(get[*physical](d, a[1]).fd))))
+		},
 		"cuMemImportFromShareableHandle": d.importPhysical,
 		"cuMemAddressReserve": func(a args) uintptr {
 			mapping := must(unix.Mmap(-1, 0, int(a[1]), unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON))
@@ -104,10 +108,17 @@ func (d *driver) virtualFunctions() map[string]function {
 func (d *driver) importPhysical(a args) uintptr {
 	var stat unix.Stat_t
 	header := make([]byte, 8)
-	if _, err := unix.Pread(int(a[1]), header, 0); err != nil || unix.Fstat(int(a[1]), &stat) != nil ||
-		!slices.Equal(header, binary.NativeEndian.AppendUint64(nil, uint64(stat.Size))) || stat.Size == 0 {
+	if _, err := unix.Pread(int(a[1]), header, 0); err != nil {
+		return cuapi.CUDA_ERROR_UNKNOWN
+	}
+	if err := unix.Fstat(int(a[1]), &stat); err != nil {
+		return cuapi.CUDA_ERROR_UNKNOWN
+	}
+	// The header starts with the size of the file.
+	if stat.Size == 0 || binary.NativeEndian.Uint64(header) != uint64(stat.Size) {
 		return cuapi.CUDA_ERROR_UNKNOWN
 	}
 	fd := must(unix.FcntlInt(a[1], unix.F_DUPFD_CLOEXEC, 0))
-	return put(a[0], d.add(&physical{fd, must(unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED))}, nil))
+	mapping := must(unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED))
+	return put(a[0], d.add(&physical{fd, mapping}, nil))
 }

@@ -56,11 +56,13 @@ func onRealDevice(next function) function {
 func (d *driver) listDevices(a args) uintptr {
 	resolve := vkapi.Resolver(d.getProcAddr, a[0])
 	d.mu.Lock()
-	d.timelines.api, d.route.api = vkapi.LoadTimeline(resolve), vkapi.LoadDevice(resolve)
+	d.timelines.api = vkapi.LoadTimeline(resolve)
+	d.route.api = vkapi.LoadDevice(resolve)
 	d.route.waitIdle = resolve("vkQueueWaitIdle")
 	d.mu.Unlock()
 	api := vkapi.LoadInstance(resolve)
-	handles, count := make([]uintptr, 16), uint32(16)
+	handles := make([]uintptr, 16)
+	count := uint32(16)
 	api.VkEnumeratePhysicalDevices(a[0], &count, &handles[0])
 	lavapipe := slices.IndexFunc(handles[:count], func(handle uintptr) bool {
 		var properties vkapi.VkPhysicalDeviceProperties
@@ -90,10 +92,13 @@ func (d *driver) rename(chain *vkapi.VkPhysicalDeviceProperties2, gpu GPU) {
 
 func withExtension(next function) function {
 	return func(a args) uintptr {
-		result, count := next(a), intercept.Ptr[uint32](a[2])
+		result := next(a)
+		count := intercept.Ptr[uint32](a[2])
 		for _, name := range claimedExtensions {
-			if *count++; a[3] != 0 {
-				copy(unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)[*count-1].ExtensionName[:], name)
+			*count++
+			if a[3] != 0 {
+				listed := unsafe.Slice(intercept.Ptr[vkapi.VkExtensionProperties](a[3]), *count)
+				copy(listed[*count-1].ExtensionName[:], name)
 			}
 		}
 		return result
@@ -113,7 +118,8 @@ func withoutExtension(next function) function {
 		}
 		kept := ffi.CStrings(names)
 		defer runtime.KeepAlive(kept)
-		info.EnabledExtensionCount, info.PpEnabledExtensionNames = uint32(len(names)), kept
+		info.EnabledExtensionCount = uint32(len(names))
+		info.PpEnabledExtensionNames = kept
 		return next(a)
 	}
 }
