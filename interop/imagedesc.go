@@ -70,8 +70,8 @@ func (desc ImageDesc) vulkan() vk.ImageDesc {
 func (desc ImageDesc) plane(index int) ImageDesc {
 	if planes := formats.Planes[desc.Format]; planes != nil {
 		desc.Format = planes[index]
-		desc.Width = desc.Width >> index
-		desc.Height = desc.Height >> index
+		desc.Width >>= index
+		desc.Height >>= index
 	}
 	return desc
 }

@@ -71,7 +71,7 @@ func layOut(desc *cuapi.CUDA_ARRAY3D_DESCRIPTOR, level int) Plane {
 	switch block := blockBytes(desc.Format); {
 	case block != 0:
 		p.Pitch = align(p.Width, 4) / 4 * block
-		rows = rows / 4
+		rows /= 4
 	case desc.Format == cuapi.CU_AD_FORMAT_UNORM_INT_101010_2:
 		p.Pitch = align(align(p.Width, 4)*4, 64)
 	}

@@ -101,7 +101,8 @@ func (d *driver) needsContext(name string, f function) function {
 		if d.fault != 0 && !actsAfterFault.MatchString(name) {
 			return d.fault
 		}
-		if result := f(a); result != 0 {
+		result := f(a)
+		if result != 0 {
 			return result
 		}
 		return d.fault
