@@ -23,12 +23,16 @@ func BenchmarkCompression(b *testing.B) {
 	for name, data := range map[string][]byte{"constant": filler(size), "random": noise(1, size)} {
 		b.Run(name, func(b *testing.B) {
 			r := rigOn(b, Must(interop.Open(interop.Options{}))(b))
-			kernel, start, end := Must(r.LoadKernel(PTX, "copy_words"))(b), Must(r.CUDA().NewEvent())(b), Must(r.CUDA().NewEvent())(b)
+			kernel := Must(r.LoadKernel(PTX, "copy_words"))(b)
+			start := Must(r.CUDA().NewEvent())(b)
+			end := Must(r.CUDA().NewEvent())(b)
 			var handovers []*interop.Handover
 			for _, compression := range []cu.Compression{cu.CompressionNone, cu.CompressionGeneric} {
 				desc := interop.BufferDesc{Size: size, Allocator: interop.CUDA, Compression: compression}
-				from, to := Must(r.NewBuffer(r.ctx, desc))(b), Must(r.NewBuffer(r.ctx, desc))(b)
-				if OK(b, to.Write(r.ctx, 0, data)); to.Compression() != compression {
+				from := Must(r.NewBuffer(r.ctx, desc))(b)
+				to := Must(r.NewBuffer(r.ctx, desc))(b)
+				OK(b, to.Write(r.ctx, 0, data))
+				if to.Compression() != compression {
 					b.Fatal("the compression was not granted")
 				}
 				handovers = append(handovers, r.handover(from, to))
@@ -38,13 +42,18 @@ func BenchmarkCompression(b *testing.B) {
 				for i, h := range handovers {
 					OK(b, r.onCUDA(h, func(turn interop.CUDATurn) error {
 						// The copy back comes first, so that a kernel has written what is timed.
-						err := errors.Join(turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(0), turn.Buffer(1), int32(size/16)),
-							turn.Do(func(s *cu.Stream) error { return errors.Join(s.Fill(turn.Buffer(1).Ptr(), 0, size), s.Record(start)) }))
+						grid := cu.Grid1D(size / 16)
+						words := int32(size / 16)
+						err := errors.Join(turn.Launch(kernel, grid, turn.Buffer(0), turn.Buffer(1), words),
+							turn.Do(func(s *cu.Stream) error {
+								return errors.Join(s.Fill(turn.Buffer(1).Ptr(), 0, size), s.Record(start))
+							}))
 						for range copies {
-							err = errors.Join(err, turn.Launch(kernel, cu.Grid1D(size/16), turn.Buffer(1), turn.Buffer(0), int32(size/16)))
+							err = errors.Join(err, turn.Launch(kernel, grid, turn.Buffer(1), turn.Buffer(0), words))
 						}
 						return errors.Join(err, turn.Do(func(s *cu.Stream) error { return s.Record(end) }))
-					}), end.Wait(r.ctx))
+					}))
+					OK(b, end.Wait(r.ctx))
 					rates[i] = append(rates[i], 2*size*copies/Must(end.Since(start))(b).Seconds()/1e12)
 				}
 			}
@@ -61,7 +70,7 @@ func BenchmarkCompression(b *testing.B) {
 // A population is some kind of live resource.
 type population struct {
 	construct func(r *rig, block *interop.Block, i int) interop.Resource
-	// apart gives each a hand-over of its own.
+	// apart gives each resource a hand-over of its own.
 	apart bool
 }
 
@@ -88,7 +97,11 @@ func (p population) cost(b *testing.B, engine *Engine, memory vk.MemoryHandle, c
 	for i := range count {
 		made = append(made, p.construct(r, block, i))
 	}
-	for group := range slices.Chunk(made, map[bool]int{true: 1, false: count}[p.apart]) {
+	groupSize := count
+	if p.apart {
+		groupSize = 1
+	}
+	for group := range slices.Chunk(made, groupSize) {
 		h := r.handover(group...)
 		OK(b, r.onCUDA(h, func(interop.CUDATurn) error { return nil }))
 		r.onVulkan(h, func(vk.CommandBufferHandle) {})
@@ -109,9 +122,12 @@ func BenchmarkLiveResources(b *testing.B) {
 	buffer := func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.buffer(sideBytes) }
 	for name, p := range map[string]population{
 		"buffers": {construct: buffer}, "hand-overs": {buffer, true},
-		"images": {construct: func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) }},
+		"images": {
+			construct: func(r *rig, _ *interop.Block, _ int) interop.Resource { return r.image(rgba(side, side)) },
+		},
 		"images-in-a-block": {construct: func(r *rig, block *interop.Block, i int) interop.Resource {
-			return Must(r.ImportImage(r.ctx, rgba(side, side), interop.ImageSource{Memory: block.At(i * sideBytes)}))(r.t)
+			src := interop.ImageSource{Memory: block.At(i * sideBytes)}
+			return Must(r.ImportImage(r.ctx, rgba(side, side), src))(r.t)
 		}},
 	} {
 		b.Run(name, func(b *testing.B) {

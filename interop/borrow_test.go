@@ -2,7 +2,7 @@ package interop_test
 
 import (
 	"encoding/binary"
-	"errors"
+
 	"slices"
 	"testing"
 	"time"
@@ -15,18 +15,23 @@ import (
 )
 
 func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
-	spy, engine := Spy(t), NewEngine(t)
+	spy := Spy(t)
+	engine := NewEngine(t)
 	context := Must(Must(cu.Devices())(t)[0].NewContext())(t)
 	t.Cleanup(func() { OK(t, context.Close()) })
-	own, slow := Must(context.NewStream())(t), Must(Must(context.LoadModule(PTX))(t).Kernel("pattern"))(t)
+	own := Must(context.NewStream())(t)
+	slow := Must(Must(context.LoadModule(PTX))(t).Kernel("pattern"))(t)
 	r := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: engine.Host, CUDAContext: context.Handle()}))(t))
-	stream, ring, reader := Must(r.BorrowStream(own.Handle()))(t), r.ring(2, interop.InOrder, rgba(16, 16)), r.reader(16, 16)
+	stream := Must(r.BorrowStream(own.Handle()))(t)
+	ring := r.ring(2, interop.InOrder, rgba(16, 16))
+	reader := r.reader(16, 16)
 	for frame := range uint64(6) {
 		turn := Must(stream.BeginCUDA(r.ctx, ring))(t)
 		if frame%2 == 0 {
 			OK(t, r.paint(turn, frame, 20*time.Millisecond))
-		} else { // the library does not see this launch
-			OK(t, own.Launch(slow, cu.Grid2D(16, 16), turn.Image(0).Surface(0).Handle(), int32(16), int32(16), uint32(frame), uint32(20_000)))
+		} else { // The library does not see this launch.
+			surface := turn.Image(0).Surface(0).Handle()
+			OK(t, own.Launch(slow, cu.Grid2D(16, 16), surface, int32(16), int32(16), uint32(frame), uint32(20_000)))
 		}
 		OK(t, turn.End(), reader.consume(ring))
 		reader.expect(frame)
@@ -40,7 +45,8 @@ func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
 	OK(t, stream.Close())
 	Fails(t, Err(stream.BeginCUDA(r.ctx, ring)), interop.ErrClosed)
 	OK(t, r.produce(ring, 0))
-	if calls := spy.Calls(func() { OK(t, r.Close()) }); slices.Contains(calls, "cuCtxDestroy") {
+	calls := spy.Calls(func() { OK(t, r.Close()) })
+	if slices.Contains(calls, "cuCtxDestroy") {
 		t.Errorf("closing called %v", calls)
 	}
 	OK(t, own.Wait(r.ctx))
@@ -48,8 +54,10 @@ func TestTurnsOnTheCallersContextAndStream(t *testing.T) {
 
 func TestContextOnAnotherGPUIsRefused(t *testing.T) {
 	standin.Install(t, standin.Config{Vulkan: gpus{gpuA}, CUDA: gpus{gpuA, gpuB}})
-	dev, context := Must(interop.Open(interop.Options{}))(t), Must(Must(cu.Devices())(t)[1].NewContext())(t)
-	Fails(t, Err(interop.Adopt(interop.Host{Vulkan: dev.Vulkan().Host(), CUDAContext: context.Handle()})), interop.ErrInvalid, "another GPU")
+	dev := Must(interop.Open(interop.Options{}))(t)
+	context := Must(Must(cu.Devices())(t)[1].NewContext())(t)
+	host := interop.Host{Vulkan: dev.Vulkan().Host(), CUDAContext: context.Handle()}
+	Fails(t, Err(interop.Adopt(host)), interop.ErrInvalid, "another GPU")
 	OK(t, context.Close(), dev.Close())
 }
 
@@ -66,26 +74,34 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 	OK(t, counter.Write(e.ctx, 0, make([]byte, 4)))
 	const rounds, frameBytes = 9, 4 * 16 * 16
 	img := e.image(rgba(16, 16))
-	h, seen := e.handover(img, counter), make([]*vk.Buffer, rounds)
+	h := e.handover(img, counter)
+	seen := make([]*vk.Buffer, rounds)
 	var last interop.VulkanTurn
 	for round := range rounds {
 		family := round % len(e.Queues)
 		queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: e.Queues[family], Family: family}))(t)
 		OK(t, e.onCUDA(h, func(turn interop.CUDATurn) error {
-			return errors.Join(e.paint(turn, uint64(round), 5*time.Millisecond), turn.Launch(e.increment, cu.Grid1D(1), counter, int32(1), uint32(5000)))
+			OK(t, e.paint(turn, uint64(round), 5*time.Millisecond))
+			return turn.Launch(e.increment, cu.Grid1D(1), counter, int32(1), uint32(5000))
 		}))
 		d := queue.Vulkan()
 		seen[round] = Must(d.NewBuffer(vk.BufferDesc{Size: frameBytes + 4, Memory: vk.MemoryHost}))(t)
-		commands, to := e.recording(d), seen[round].Handle()
+		commands := e.recording(d)
+		to := seen[round].Handle()
 		cmd := commands.Handle()
 		submission := vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}
 		record := func() {
 			last = Must(queue.BeginVulkan(e.ctx, h, cmd))(t)
-			OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: to}, vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
-				d.CopyBuffer(cmd, vk.BufferOffset{Buffer: to, Offset: frameBytes}, vk.BufferOffset{Buffer: counter.Vulkan()}, 4),
-				d.Barrier(cmd, vk.Barrier{}), last.Release(cmd), commands.End())
+			level := vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}
+			afterFrame := vk.BufferOffset{Buffer: to, Offset: frameBytes}
+			OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: to}, level))
+			OK(t, d.CopyBuffer(cmd, afterFrame, vk.BufferOffset{Buffer: counter.Vulkan()}, 4))
+			OK(t, d.Barrier(cmd, vk.Barrier{}))
+			OK(t, last.Release(cmd))
+			OK(t, commands.End())
 		}
-		if record(); family != 0 {
+		record()
+		if family != 0 {
 			Fails(t, e.Submit(submission, last), interop.ErrInvalid, "queue family")
 			OK(t, commands.Begin())
 			record()
@@ -103,14 +119,19 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 }
 
 func TestDeviceCloseWaitsForTurnsOnABorrowedQueue(t *testing.T) {
+	skipIfShort(t, "TestTurnsOnEveryQueueFamily")
 	e := newEngineRig(t, 1<<20)
-	ring, family := e.ring(1, interop.InOrder, rgba(8, 8)), len(e.Queues)-1
+	ring := e.ring(1, interop.InOrder, rgba(8, 8))
+	family := len(e.Queues) - 1
 	queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: e.Queues[family], Family: family}))(t)
 	commands := e.recording(queue.Vulkan())
 	OK(t, e.produce(ring, 100*time.Millisecond))
 	turn := Must(queue.BeginVulkan(e.ctx, ring, commands.Handle()))(t)
 	// The validation layer objects if the command buffer is destroyed first.
-	OK(t, turn.Release(commands.Handle()), commands.End(), queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn), e.Close())
+	OK(t, turn.Release(commands.Handle()))
+	OK(t, commands.End())
+	OK(t, queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn))
+	OK(t, e.Close())
 }
 
 // The caller orders the two sides with semaphores of their own, and takes no turns.
@@ -129,22 +150,30 @@ func TestOwnSemaphores(t *testing.T) {
 			painted, paintedInCUDA := share()
 			copied, copiedInCUDA := share()
 			const frames, frameBytes = 8, 4 * 16 * 16
-			img, stream, done := r.image(rgba(16, 16)), Must(r.CUDA().NewStream())(t), Must(d.NewTimeline(vk.TimelineDesc{}))(t)
-			rows, paint := Must(d.NewBuffer(vk.BufferDesc{Size: frames * frameBytes, Memory: vk.MemoryHost}))(t), Must(Must(r.CUDA().LoadModule(PTX))(t).Kernel("pattern"))(t)
+			img := r.image(rgba(16, 16))
+			stream := Must(r.CUDA().NewStream())(t)
+			done := Must(d.NewTimeline(vk.TimelineDesc{}))(t)
+			rows := Must(d.NewBuffer(vk.BufferDesc{Size: frames * frameBytes, Memory: vk.MemoryHost}))(t)
+			paint := Must(Must(r.CUDA().LoadModule(PTX))(t).Kernel("pattern"))(t)
 			general := []vk.Transition{{Image: img.Vulkan(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}
 			for frame := uint64(1); frame <= frames; frame++ {
 				commands := r.recording(d)
 				cmd := commands.Handle()
-				OK(t, stream.Launch(paint, cu.Grid2D(16, 16), img.Surface(0).Handle(), int32(16), int32(16), uint32(frame), uint32(frame%2*10_000)),
-					stream.SignalSemaphore(paintedInCUDA, frame),
-					d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: general}),
-					d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle(), Offset: int(frame-1) * frameBytes},
-						vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}),
-					d.Barrier(cmd, vk.Barrier{}), d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipRelease, Images: general}), commands.End(),
-					d.Submit(vk.Submission{
-						Waits: []vk.Point{{Semaphore: painted, Value: frame}}, Commands: []vk.CommandBufferHandle{cmd},
-						Signals: []vk.Point{{Semaphore: copied, Value: frame}, done.At(frame)},
-					}), stream.WaitSemaphore(copiedInCUDA, frame))
+				surface := img.Surface(0).Handle()
+				pause := uint32(frame % 2 * 10_000)
+				OK(t, stream.Launch(paint, cu.Grid2D(16, 16), surface, int32(16), int32(16), uint32(frame), pause))
+				OK(t, stream.SignalSemaphore(paintedInCUDA, frame))
+				OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: general}))
+				OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle(), Offset: int(frame-1) * frameBytes},
+					vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Width: 16, Height: 16}))
+				OK(t, d.Barrier(cmd, vk.Barrier{}))
+				OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipRelease, Images: general}))
+				OK(t, commands.End())
+				OK(t, d.Submit(vk.Submission{
+					Waits: []vk.Point{{Semaphore: painted, Value: frame}}, Commands: []vk.CommandBufferHandle{cmd},
+					Signals: []vk.Point{{Semaphore: copied, Value: frame}, done.At(frame)},
+				}))
+				OK(t, stream.WaitSemaphore(copiedInCUDA, frame))
 			}
 			OK(t, done.Wait(r.ctx, frames), stream.Close())
 			for frame := range frames {

@@ -13,21 +13,30 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// Case S4. A crash ruins CUDA for the whole process.
+// A kernel that crashes in mid-frame must not leave Vulkan's queue waiting for its signal. The test runs in a child
+// process, because a crash ruins CUDA for the whole process.
 func TestKernelFaultReleasesVulkan(t *testing.T) {
 	if !InChild(t) {
 		return
 	}
 	Use(t)
 	r := openRig(t)
-	ring, crash := r.ring(2, interop.InOrder, rgba(8, 8)), Must(r.LoadKernel(PTX, "crash"))(t)
+	ring := r.ring(2, interop.InOrder, rgba(8, 8))
+	crash := Must(r.LoadKernel(PTX, "crash"))(t)
 	readers := []*reader{r.reader(8, 8), r.reader(8, 8), r.reader(8, 8)}
 	own := Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(t)
-	idle, waiting := r.ring(1, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	idle := r.ring(1, interop.InOrder, rgba(8, 8))
+	waiting := r.reader(8, 8)
 	blocked := Start(t, func() error { return waiting.record(idle) })
 
-	OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return turn.Launch(crash, cu.Grid1D(1), uint32(500_000)) }))
-	OK(t, readers[0].consume(ring), r.produce(ring, 0), readers[1].consume(ring), r.produce(ring, 0), readers[2].consume(ring))
+	OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error {
+		return turn.Launch(crash, cu.Grid1D(1), uint32(500_000))
+	}))
+	OK(t, readers[0].consume(ring))
+	OK(t, r.produce(ring, 0))
+	OK(t, readers[1].consume(ring))
+	OK(t, r.produce(ring, 0))
+	OK(t, readers[2].consume(ring))
 
 	// The caller waits for work of their own, and is not in the library to be told.
 	OK(t, r.Vulkan().Submit(vk.Submission{Signals: []vk.Point{own.At(1)}}))
@@ -40,39 +49,47 @@ func TestKernelFaultReleasesVulkan(t *testing.T) {
 	OK(t, Start(t, r.Close)(hang))
 }
 
-// Case S4, before the watchdog has had time to look.
+// Close must not hang on a crashed kernel that the watchdog has not noticed yet.
 func TestCloseRightAfterAKernelFault(t *testing.T) {
+	skipIfShort(t, "TestKernelFaultReleasesVulkan")
 	if !InChild(t) {
 		return
 	}
 	r := newRig(t)
-	ring, crash := r.ring(1, interop.InOrder, rgba(8, 8)), Must(r.LoadKernel(PTX, "crash"))(t)
+	ring := r.ring(1, interop.InOrder, rgba(8, 8))
+	crash := Must(r.LoadKernel(PTX, "crash"))(t)
 	OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return turn.Launch(crash, cu.Grid1D(1), uint32(20_000)) }))
 	OK(t, Start(t, ring.Close)(hang))
 }
 
-// Case S4.
+// Waiting for a turn whose kernel crashed must give the fault, and never success.
 func TestCrashedFrameIsNeverReportedFinished(t *testing.T) {
+	skipIfShort(t, "TestKernelFaultReleasesVulkan")
 	if !InChild(t) {
 		return
 	}
 	r := newRig(t)
-	crash, turn := Must(r.LoadKernel(PTX, "crash"))(t), Must(r.handover(r.buffer(4)).BeginCUDA(r.ctx))(t)
+	crash := Must(r.LoadKernel(PTX, "crash"))(t)
+	turn := Must(r.handover(r.buffer(4)).BeginCUDA(r.ctx))(t)
 	OK(t, turn.Launch(crash, cu.Grid1D(1), uint32(20_000)), turn.End())
 	Fails(t, Start(t, func() error { return turn.Wait(r.ctx) })(hang), interop.ErrKernelFault)
 }
 
 func TestCallersErrorDoesNotFailTheDevice(t *testing.T) {
 	r := newRig(t)
-	Fails(t, r.onStream(r.handover(r.buffer(4)), func(*cu.Stream) error { return interop.ErrDeviceLost }), interop.ErrDeviceLost)
+	Fails(t, r.onStream(r.handover(r.buffer(4)), func(*cu.Stream) error {
+		return interop.ErrDeviceLost
+	}), interop.ErrDeviceLost)
 	r.crossBothWays(rgba(8, 8))
 }
 
-// Case S11.
+// Losing the device must not leave any call blocked, and a new device must work afterwards.
 func TestDeviceLostFailsEveryBlockedCall(t *testing.T) {
 	spy := Spy(t)
 	r := rigOn(t, Must(interop.Open(interop.Options{}))(t))
-	ring, idle, img := r.ring(1, interop.InOrder, rgba(8, 8)), r.ring(1, interop.InOrder, rgba(8, 8)), r.image(rgba(8, 8))
+	ring := r.ring(1, interop.InOrder, rgba(8, 8))
+	idle := r.ring(1, interop.InOrder, rgba(8, 8))
+	img := r.image(rgba(8, 8))
 	readers := []*reader{r.reader(8, 8), r.reader(8, 8), r.reader(8, 8)}
 
 	// First the queue stops running what it is given, which leaves CUDA waiting on the GPU.

@@ -17,12 +17,17 @@ import (
 var update = flag.Bool("update", false, "rewrite the table in docs/formats.md")
 
 func formatRow(f interop.FormatInfo) string {
-	name, array, surface, texture := f.Format.String(), fmt.Sprintf("%v x %d", f.CUDA, f.Channels), "yes", "floats"
+	name := f.Format.String()
+	array := fmt.Sprintf("%v x %d", f.CUDA, f.Channels)
+	surface := "yes"
+	texture := "floats"
 	switch {
 	case f.Planes != nil:
-		array, surface = fmt.Sprintf("%v x 1 and %[1]v x 2", f.CUDA), "each plane"
+		array = fmt.Sprintf("%v x 1 and %[1]v x 2", f.CUDA)
+		surface = "each plane"
 	case f.CUDA.Compressed():
-		array, surface = f.CUDA.String(), "no"
+		array = f.CUDA.String()
+		surface = "no"
 	case f.CUDA == cu.FormatUnorm1010102:
 		array = f.CUDA.String()
 	}
@@ -41,14 +46,16 @@ func formatRow(f interop.FormatInfo) string {
 }
 
 func TestFormatTableIsCurrent(t *testing.T) {
-	const path, header = "../docs/formats.md", "| `VkFormat` | CUDA array | Surface | A texture gives |\n|---|---|---|---|\n"
+	const path = "../docs/formats.md"
+	const header = "| `VkFormat` | CUDA array | Surface | A texture gives |\n|---|---|---|---|\n"
 	page := string(Must(os.ReadFile(path))(t))
 	want, _, _ := strings.Cut(page, header)
 	want += header
 	for _, f := range interop.Formats() {
 		want += formatRow(f)
 	}
-	if want += fmt.Sprintf("\nThat is %d formats.\n", len(interop.Formats())); *update {
+	want += fmt.Sprintf("\nThat is %d formats.\n", len(interop.Formats()))
+	if *update {
 		OK(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if page != want {
 		t.Error("the table in docs/formats.md is out of date; run ./run generate")

@@ -18,10 +18,11 @@ import (
 // that runs early or late leaves a wrong entry.
 func TestTurnsInAnyOrder(t *testing.T) {
 	r := newRig(t)
-	const turns = 300
+	turns := unlessShort(300, 40)
 	words := r.buffer(4 * (turns + 1))
 	OK(t, words.Write(r.ctx, 0, make([]byte, 4)))
-	h, random := r.handover(words), rand.New(rand.NewPCG(1, 2))
+	h := r.handover(words)
+	random := rand.New(rand.NewPCG(1, 2))
 	var (
 		count uint32
 		want  []byte
@@ -39,8 +40,11 @@ func TestTurnsInAnyOrder(t *testing.T) {
 		cmd := commands.Handle()
 		OK(t, commands.Begin())
 		turn := Must(h.BeginVulkan(r.ctx, cmd))(t)
-		OK(t, r.Vulkan().CopyBuffer(cmd, vk.BufferOffset{Buffer: words.Vulkan(), Offset: len(want)}, vk.BufferOffset{Buffer: words.Vulkan()}, 4),
-			turn.Release(cmd), commands.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn))
+		entry := vk.BufferOffset{Buffer: words.Vulkan(), Offset: len(want)}
+		OK(t, r.Vulkan().CopyBuffer(cmd, entry, vk.BufferOffset{Buffer: words.Vulkan()}, 4))
+		OK(t, turn.Release(cmd))
+		OK(t, commands.End())
+		OK(t, r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn))
 	}
 	if got := Must(words.Read(r.ctx, 4, len(want)))(t); string(got) != string(want) {
 		t.Errorf("Vulkan saw\n%v, want\n%v", got, want)
@@ -49,7 +53,8 @@ func TestTurnsInAnyOrder(t *testing.T) {
 
 func TestCallerSubmitsForThemselves(t *testing.T) {
 	r := newRig(t)
-	ring, reader := r.ring(1, interop.InOrder, rgba(16, 16)), r.reader(16, 16)
+	ring := r.ring(1, interop.InOrder, rgba(16, 16))
+	reader := r.reader(16, 16)
 	for frame := uint64(1); frame <= 3; frame++ {
 		OK(t, r.produce(ring, 5*time.Millisecond), reader.record(ring))
 		wait, signal := reader.turn.Points()
@@ -60,10 +65,13 @@ func TestCallerSubmitsForThemselves(t *testing.T) {
 	}
 }
 
-// Case S3.
+// If the other side never takes its turn, a blocked call must end at its deadline, and Close must not hang.
 func TestTheOtherSideNeverComes(t *testing.T) {
+	skipIfShort(t, "TestPassingOutOfOrder")
 	r := newRig(t)
-	empty, full, held := r.ring(2, interop.InOrder, rgba(4, 4)), r.ring(1, interop.InOrder, rgba(4, 4)), r.handover(r.image(rgba(4, 4)))
+	empty := r.ring(2, interop.InOrder, rgba(4, 4))
+	full := r.ring(1, interop.InOrder, rgba(4, 4))
+	held := r.handover(r.image(rgba(4, 4)))
 	OK(t, r.produce(full, 0))
 	Must(held.BeginCUDA(r.ctx))(t)
 	reader := r.reader(4, 4)
@@ -77,10 +85,12 @@ func TestTheOtherSideNeverComes(t *testing.T) {
 		Fails(t, Start(t, blocked)(Pick(500*time.Millisecond, hang)), context.DeadlineExceeded)
 		cancel()
 	}
-	OK(t, Start(t, func() error { return errors.Join(empty.Close(), full.Close(), held.Close()) })(Pick(2*time.Second, hang)))
+	OK(t, Start(t, func() error {
+		return errors.Join(empty.Close(), full.Close(), held.Close())
+	})(Pick(2*time.Second, hang)))
 }
 
-// Case S5.
+// Ending a turn twice, or beginning one that is already held, must be refused before any driver call.
 func TestMisusedTurnsNeverReachTheDriver(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
@@ -89,13 +99,18 @@ func TestMisusedTurnsNeverReachTheDriver(t *testing.T) {
 	refused := func(attempts ...func() error) {
 		t.Helper()
 		for _, attempt := range attempts {
-			if calls := spy.Calls(func() { Fails(t, attempt(), interop.ErrTurn) }); len(calls) > 0 {
+			calls := spy.Calls(func() { Fails(t, attempt(), interop.ErrTurn) })
+			if len(calls) > 0 {
 				t.Errorf("the driver was called: %v", calls)
 			}
 		}
 	}
 	refused(interop.CUDATurn{}.End, interop.VulkanTurn{}.Submitted, func() error { return interop.CUDATurn{}.Do(nil) })
-	for _, from := range []source{r.ring(1, interop.InOrder, rgba(4, 4)), r.ring(3, interop.InOrder, rgba(4, 4)), r.handover(r.image(rgba(4, 4)))} {
+	for _, from := range []source{
+		r.ring(1, interop.InOrder, rgba(4, 4)),
+		r.ring(3, interop.InOrder, rgba(4, 4)),
+		r.handover(r.image(rgba(4, 4))),
+	} {
 		first := Must(from.BeginCUDA(r.ctx))(t)
 		refused(func() error { return Err(from.BeginCUDA(r.ctx)) }, func() error { return first.Wait(r.ctx) })
 		OK(t, r.paint(first, 1, 0), first.End())
@@ -103,7 +118,9 @@ func TestMisusedTurnsNeverReachTheDriver(t *testing.T) {
 
 		OK(t, reader.commands.Begin())
 		unreleased := Must(from.BeginVulkan(r.ctx, cmd))(t)
-		refused(func() error { return Err(from.BeginVulkan(r.ctx, cmd)) }, func() error { return r.Submit(reader.submission(), unreleased) })
+		refused(func() error {
+			return Err(from.BeginVulkan(r.ctx, cmd))
+		}, func() error { return r.Submit(reader.submission(), unreleased) })
 		OK(t, reader.record(from))
 		refused(func() error { return reader.turn.Release(cmd) }, unreleased.Submitted)
 		OK(t, r.Submit(reader.submission(), reader.turn))
@@ -118,19 +135,24 @@ func TestMisusedTurnsNeverReachTheDriver(t *testing.T) {
 	}
 }
 
-// Case S10. The image changes layout in each turn, so validation would see a barrier out of step.
+// A renderer abandons a recorded turn when its swapchain is out of date, and that must not disturb the image's
+// layout or ownership. The image changes layout in each turn, so validation would see a barrier out of step.
 func TestAbandonedVulkanTurnChangesNothing(t *testing.T) {
+	skipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
 	r := newRig(t)
 	desc := rgba(33, 17)
 	desc.Layout = vk.LayoutTransferSrc
-	ring, reader := r.ring(2, interop.InOrder, desc), r.reader(33, 17)
+	ring := r.ring(2, interop.InOrder, desc)
+	reader := r.reader(33, 17)
 	for frame := uint64(1); frame <= 5; frame++ {
 		OK(t, r.produce(ring, 0), reader.record(ring))
 		wait, signal := reader.turn.Points()
 		reader.turn.Abandon()
 		OK(t, reader.record(ring))
-		if againWait, againSignal := reader.turn.Points(); againWait != wait || againSignal != signal || reader.turn.Sequence() != frame {
-			t.Fatalf("after abandoning frame %d at %v came frame %d at %v", frame, wait, reader.turn.Sequence(), againWait)
+		againWait, againSignal := reader.turn.Points()
+		againFrame := reader.turn.Sequence()
+		if againWait != wait || againSignal != signal || againFrame != frame {
+			t.Fatalf("after abandoning frame %d at %v came frame %d at %v", frame, wait, againFrame, againWait)
 		}
 		OK(t, r.Submit(reader.submission(), reader.turn))
 		reader.expect(frame)
@@ -158,8 +180,10 @@ func TestResourceIsInOneHandoverAtATime(t *testing.T) {
 }
 
 func TestResourcesComeFreeWhenAClosedHandoversLastTurnEnds(t *testing.T) {
+	skipIfShort(t, "TestCloseWhileOthersBeginAndSubmit")
 	r := newRig(t)
-	img, reader := r.image(rgba(4, 4)), r.reader(4, 4)
+	img := r.image(rgba(4, 4))
+	reader := r.reader(4, 4)
 	for range 20 {
 		h := r.handover(img)
 		OK(t, reader.record(h), h.Close())

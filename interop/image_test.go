@@ -17,15 +17,16 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// Case M1.
+// If the two APIs pad rows or tiles differently, images of odd sizes come out garbled.
 func TestOddSizesAreExact(t *testing.T) {
 	r := newRig(t)
 	for _, format := range []vk.Format{vk.FormatR8Unorm, vk.FormatR8G8Unorm, vk.FormatR8G8B8A8Unorm} {
-		for _, width := range []int{1, 107, 214, 320} {
+		for _, width := range unlessShort([]int{1, 107, 214, 320}, []int{1, 107}) {
 			var descs []interop.ImageDesc
 			for height := 1; height <= 300; height++ {
 				// The stand-in gets only the heights at which a layout is likeliest to go wrong.
-				if Real() || height < 10 || height%64 < 2 || height == 300 {
+				awkward := height < 10 || height%64 < 2 || height == 300
+				if unlessShort(Real() || awkward, height == 1 || height == 65) {
 					descs = append(descs, interop.ImageDesc{Width: width, Height: height, Format: format})
 				}
 			}
@@ -36,7 +37,7 @@ func TestOddSizesAreExact(t *testing.T) {
 	}
 }
 
-// Case M3.
+// Both APIs must find each mip level in the same place, and a level past the last must be an error.
 func TestMipLevels(t *testing.T) {
 	r := newRig(t)
 	desc := rgba(300, 200)
@@ -46,7 +47,8 @@ func TestMipLevels(t *testing.T) {
 	paint := func(level int) func(interop.CUDATurn) error {
 		return func(turn interop.CUDATurn) error {
 			width, height := img.Size(level)
-			return turn.Launch(r.pattern, cu.Grid2D(300, 200), img.Surface(level), int32(width), int32(height), uint32(level+1), uint32(0))
+			return turn.Launch(r.pattern, cu.Grid2D(300, 200),
+				img.Surface(level), int32(width), int32(height), uint32(level+1), uint32(0))
 		}
 	}
 	h := r.handover(img)
@@ -64,7 +66,7 @@ func TestMipLevels(t *testing.T) {
 	Fails(t, img.Write(r.ctx, 8, make([]byte, 5)), interop.ErrInvalid, "4 bytes", "5 were given")
 }
 
-// Case M5.
+// An image that cannot be shared must be refused before anything is allocated, by an error that names the field.
 func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
@@ -79,10 +81,16 @@ func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 		fmt.Sprint("Width ", limit):  func(d *interop.ImageDesc) { d.Width = limit + 1 },
 		"Width 4294967297":           func(d *interop.ImageDesc) { d.Width = 1<<32 + 1 },
 		"Width":                      func(d *interop.ImageDesc) { d.Width, d.Height = math.MaxInt, math.MaxInt },
-		"Width bytes":                func(d *interop.ImageDesc) { d.Width, d.Height, d.Format = limit, limit, vk.FormatR32G32B32A32Sfloat },
-		"Levels 5":                   func(d *interop.ImageDesc) { d.Levels = 5 },
-		"Levels -1":                  func(d *interop.ImageDesc) { d.Levels = -1 },
-		"Format D24_UNORM_S8_UINT stencil D32_SFLOAT": func(d *interop.ImageDesc) { d.Format = vk.FormatD24UnormS8Uint },
+		"Width bytes": func(d *interop.ImageDesc) {
+			d.Width = limit
+			d.Height = limit
+			d.Format = vk.FormatR32G32B32A32Sfloat
+		},
+		"Levels 5":  func(d *interop.ImageDesc) { d.Levels = 5 },
+		"Levels -1": func(d *interop.ImageDesc) { d.Levels = -1 },
+		"Format D24_UNORM_S8_UINT stencil D32_SFLOAT": func(d *interop.ImageDesc) {
+			d.Format = vk.FormatD24UnormS8Uint
+		},
 		"3D depth":      func(d *interop.ImageDesc) { d.Shape, d.Depth, d.Format = vk.Shape3D, 2, vk.FormatD32Sfloat },
 		"Shape 9":       func(d *interop.ImageDesc) { d.Shape = 9 },
 		"Height 1D":     func(d *interop.ImageDesc) { d.Shape = vk.Shape1D },
@@ -96,9 +104,14 @@ func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 		"even":          func(d *interop.ImageDesc) { d.Format, d.Width = vk.FormatNV12, 9 },
 		"Linear Levels": func(d *interop.ImageDesc) { d.Linear, d.Levels = true, 2 },
 		"Linear BC7":    func(d *interop.ImageDesc) { d.Linear, d.Format = true, vk.FormatBC7Unorm },
-		"bytes Depth":   func(d *interop.ImageDesc) { d.Shape, d.Width, d.Height, d.Depth = vk.Shape3D, 2048, 2048, 2048 },
-		"Layout Usage":  func(d *interop.ImageDesc) { d.Layout = vk.LayoutColorAttachment },
-		"Layout 99":     func(d *interop.ImageDesc) { d.Layout = 99 },
+		"bytes Depth": func(d *interop.ImageDesc) {
+			d.Shape = vk.Shape3D
+			d.Width = 2048
+			d.Height = 2048
+			d.Depth = 2048
+		},
+		"Layout Usage":     func(d *interop.ImageDesc) { d.Layout = vk.LayoutColorAttachment },
+		"Layout constants": func(d *interop.ImageDesc) { d.Layout = 99 },
 	} {
 		desc := rgba(8, 8)
 		desc.Label = "sky"
@@ -106,9 +119,12 @@ func TestBadImagesAreRefusedBeforeAllocating(t *testing.T) {
 		calls := spy.Calls(func() {
 			Fails(t, r.CheckImage(desc), nil, strings.Fields(words)...)
 			Fails(t, Err(r.NewImage(r.ctx, desc)), nil, append(strings.Fields(words), `"sky"`)...)
-			Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(1, 1), desc}})), nil, strings.Fields(words)...)
+			ring := interop.RingDesc{Images: []interop.ImageDesc{rgba(1, 1), desc}}
+			Fails(t, Err(r.NewRing(r.ctx, ring)), nil, strings.Fields(words)...)
 		})
-		if slices.ContainsFunc(calls, func(call string) bool { return !strings.HasPrefix(call, "vkGetPhysicalDevice") }) {
+		if slices.ContainsFunc(calls, func(call string) bool {
+			return !strings.HasPrefix(call, "vkGetPhysicalDevice")
+		}) {
 			t.Errorf("%s: the driver got %v", words, calls)
 		}
 	}
@@ -129,7 +145,12 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 		{vk.FormatR8Unorm, color.Gray{77}, color.Gray{77}, []byte{77}},
 		{vk.FormatR8Unorm, color.NRGBA{200, 200, 200, 128}, color.Gray{200}, []byte{200}},
 		{vk.FormatR16Unorm, color.Gray16{0x1234}, color.Gray16{0x1234}, []byte{0x34, 0x12}},
-		{vk.FormatR16G16B16A16Unorm, color.NRGBA64{0x102, 0x304, 0x506, 7}, color.NRGBA64{0x102, 0x304, 0x506, 7}, []byte{2, 1, 4, 3, 6, 5, 7, 0}},
+		{
+			vk.FormatR16G16B16A16Unorm,
+			color.NRGBA64{0x102, 0x304, 0x506, 7},
+			color.NRGBA64{0x102, 0x304, 0x506, 7},
+			[]byte{2, 1, 4, 3, 6, 5, 7, 0},
+		},
 	} {
 		// A picture whose corner is not at the origin, with one pixel of the colour.
 		src := image.NewPaletted(image.Rect(10, 20, 13, 22), color.Palette{color.Black, c.given})
@@ -137,7 +158,9 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 		img := r.image(interop.ImageDesc{Width: 3, Height: 2, Format: c.format})
 		OK(t, img.Upload(r.ctx, src))
 		rows := make([]byte, 6*len(c.texel))
-		OK(t, r.onStream(r.handover(img), func(s *cu.Stream) error { return s.ReadArray(r.ctx, rows, Must(img.Array().Level(0))(t)) }))
+		OK(t, r.onStream(r.handover(img), func(s *cu.Stream) error {
+			return s.ReadArray(r.ctx, rows, Must(img.Array().Level(0))(t))
+		}))
 		if !bytes.HasSuffix(rows, c.texel) {
 			t.Errorf("%v: CUDA read %v, want %v last", c.format, rows, c.texel)
 		}
@@ -146,18 +169,22 @@ func TestGoImagesCrossInTheGPUsByteOrder(t *testing.T) {
 		}
 	}
 	Fails(t, r.image(rgba(3, 2)).Upload(r.ctx, image.NewGray(image.Rect(0, 0, 2, 3))), interop.ErrInvalid, "2x3", "3x2")
-	Fails(t, Err(r.image(interop.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR32Sfloat}).Download(r.ctx)), interop.ErrNotSupported, "R32_SFLOAT")
+	floats := r.image(interop.ImageDesc{Width: 1, Height: 1, Format: vk.FormatR32Sfloat})
+	Fails(t, Err(floats.Download(r.ctx)), interop.ErrNotSupported, "R32_SFLOAT")
 }
 
 func TestReadingInATurn(t *testing.T) {
-	r, desc := newRig(t), rgba(33, 9)
+	r := newRig(t)
+	desc := rgba(33, 9)
 	desc.Layout = vk.LayoutShaderReadOnly
-	ring, commands := r.ring(2, interop.InOrder, desc), r.recording(r.Vulkan())
+	ring := r.ring(2, interop.InOrder, desc)
+	commands := r.recording(r.Vulkan())
 	host := func(size int) *vk.Buffer {
 		return Must(r.Vulkan().NewBuffer(vk.BufferDesc{Size: size, Memory: vk.MemoryHost}))(t)
 	}
 	OK(t, r.produce(ring, 0))
-	cmd, rows := commands.Handle(), host(4*33*9)
+	cmd := commands.Handle()
+	rows := host(4 * 33 * 9)
 	turn := Must(ring.BeginVulkan(r.ctx, cmd))(t)
 	Fails(t, turn.ReadInto(cmd, host(4), turn.Image(0), 0), interop.ErrInvalid, "1188 bytes")
 	Fails(t, turn.ReadInto(cmd, rows, turn.Image(0), 1), interop.ErrInvalid, "no level 1")

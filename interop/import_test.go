@@ -56,7 +56,8 @@ func (e *engineRig) closeAtEnd(c io.Closer) { e.t.Cleanup(func() { OK(e.t, c.Clo
 func (e *engineRig) ownBuffer(offset, size int) *interop.Buffer {
 	e.t.Helper()
 	handle := e.Buffer(e.t, e.memory, offset, vk.BufferDesc{Size: size, Usage: bufferCopies}, false)
-	buffer := Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: size, Usage: bufferCopies}, interop.BufferSource{Memory: e.block.At(offset), Buffer: handle}))(e.t)
+	src := interop.BufferSource{Memory: e.block.At(offset), Buffer: handle}
+	buffer := Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: size, Usage: bufferCopies}, src))(e.t)
 	e.closeAtEnd(buffer)
 	return buffer
 }
@@ -72,7 +73,8 @@ func (e *engineRig) bindImage(desc interop.ImageDesc, from int) (src interop.Ima
 		bound := e.Image(e.t, e.memory, from, desc.VulkanDesc())
 		return interop.ImageSource{Image: bound.Image, Memory: e.block.At(bound.Start)}, bound.Start, bound.End
 	}
-	Fails(e.t, Err(e.ImportImage(e.ctx, desc, interop.ImageSource{Memory: e.block.At(0)})), interop.ErrNotSupported, "dedicated allocation")
+	inBlock := interop.ImageSource{Memory: e.block.At(0)}
+	Fails(e.t, Err(e.ImportImage(e.ctx, desc, inBlock)), interop.ErrNotSupported, "dedicated allocation")
 	bound := e.Image(e.t, 0, 0, desc.VulkanDesc())
 	block := Must(e.ImportBlock(interop.BlockDesc{Memory: bound.Memory, Size: bound.End, Dedicated: true}))(e.t)
 	e.closeAtEnd(block)
@@ -88,7 +90,7 @@ func (e *engineRig) ownImage(desc interop.ImageDesc, from int) *interop.Image {
 	return img
 }
 
-// crossOwn is crossBothWays for the engine's own image, whose neighbours must stay as they are.
+// crossOwn sends data both ways through an image that the engine made. The bytes around it must not change.
 func (e *engineRig) crossOwn(desc interop.ImageDesc, from int) {
 	e.t.Helper()
 	desc.Usage |= imageCopies
@@ -109,10 +111,11 @@ func (e *engineRig) crossOwn(desc interop.ImageDesc, from int) {
 
 func filler(size int) []byte { return bytes.Repeat([]byte{0xcc}, size) }
 
-// crossBuffer is cross for a buffer. It returns what it leaves there.
+// crossBuffer sends data through a buffer from each API to the other, and returns the buffer's final contents.
 func (r *rig) crossBuffer(buffer *interop.Buffer) (back []byte) {
 	r.t.Helper()
-	size, h := buffer.Desc().Size, r.handover(buffer)
+	size := buffer.Desc().Size
+	h := r.handover(buffer)
 	defer h.Close()
 	for round, plain := range rounds {
 		there := texels(0, size+2*round, size, plain.toCUDA)
@@ -127,11 +130,13 @@ func (r *rig) crossBuffer(buffer *interop.Buffer) (back []byte) {
 	return back
 }
 
-// Case M7.
+// Resources in one block must not import it again or write outside their ranges, and closing one must leave the
+// others working.
 func TestOneBlockHoldsSeveralResources(t *testing.T) {
 	const size, mib = 16 << 20, 1 << 20
 	spy := Spy(t)
-	e, want := openEngineRig(t, size), filler(size)
+	e := openEngineRig(t, size)
+	want := filler(size)
 	OK(t, e.all.Write(e.ctx, 0, want))
 	var (
 		first, second, made *interop.Buffer
@@ -141,8 +146,11 @@ func TestOneBlockHoldsSeveralResources(t *testing.T) {
 	desc.Usage = imageCopies
 	src, start, end := e.bindImage(desc, 2*mib)
 	calls := spy.Calls(func() {
-		first, second, img = e.ownBuffer(0, 1000), e.ownBuffer(mib, 65537), Must(e.ImportImage(e.ctx, desc, src))(t)
-		made = Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 77}, interop.BufferSource{Memory: e.block.At(8*mib + 256)}))(t)
+		first = e.ownBuffer(0, 1000)
+		second = e.ownBuffer(mib, 65537)
+		img = Must(e.ImportImage(e.ctx, desc, src))(t)
+		place := e.block.At(8*mib + 256)
+		made = Must(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 77}, interop.BufferSource{Memory: place}))(t)
 	})
 	if slices.Contains(calls, "cuImportExternalMemory") || slices.Contains(calls, "vkAllocateMemory") {
 		t.Error("the block was imported again")
@@ -155,13 +163,17 @@ func TestOneBlockHoldsSeveralResources(t *testing.T) {
 	copy(want[mib:], e.crossBuffer(second))
 	copy(want[8*mib+256:], e.crossBuffer(made))
 	got := Must(e.all.Read(e.ctx, 0, size))(t)
-	if copy(want[start:end], got[start:]); !bytes.Equal(got, want) {
+	copy(want[start:end], got[start:])
+	if !bytes.Equal(got, want) {
 		t.Error("bytes outside the resources changed")
 	}
 
 	for _, offset := range []int{size - 256, size, -256} {
-		Fails(t, Err(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 257}, interop.BufferSource{Memory: e.block.At(offset)})), interop.ErrInvalid, "16777216")
-		Fails(t, Err(e.ImportImage(e.ctx, desc, interop.ImageSource{Image: src.Image, Memory: e.block.At(offset)})), interop.ErrInvalid, "16777216")
+		place := e.block.At(offset)
+		_, err := e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 257}, interop.BufferSource{Memory: place})
+		Fails(t, err, interop.ErrInvalid, "16777216")
+		_, err = e.ImportImage(e.ctx, desc, interop.ImageSource{Image: src.Image, Memory: place})
+		Fails(t, err, interop.ErrInvalid, "16777216")
 	}
 	h := e.handover(second)
 	OK(t, e.block.Close(), e.block.Close())
@@ -171,16 +183,20 @@ func TestOneBlockHoldsSeveralResources(t *testing.T) {
 }
 
 func TestOwnImageKeepsItsContents(t *testing.T) {
-	e, desc := newEngineRig(t, 1<<20), rgba(40, 30)
+	e := newEngineRig(t, 1<<20)
+	desc := rgba(40, 30)
 	desc.Usage = vk.ImageUsageTransferDst | vk.ImageUsageSampled
 	src, _, _ := e.bindImage(desc, 0)
 	d := e.Vulkan()
-	rows, commands := Must(d.NewBuffer(vk.BufferDesc{Size: 4 * 40 * 30, Memory: vk.MemoryHost}))(t), e.recording(d)
+	rows := Must(d.NewBuffer(vk.BufferDesc{Size: 4 * 40 * 30, Memory: vk.MemoryHost}))(t)
+	commands := e.recording(d)
 	cmd := commands.Handle()
 	copy(rows.Bytes(), Pattern(40, 30, 9))
-	OK(t, d.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: src.Image, To: vk.LayoutTransferDst}}}),
-		d.CopyToImage(cmd, vk.ImageLevel{Image: src.Image, Layout: vk.LayoutTransferDst, Width: 40, Height: 30}, vk.BufferOffset{Buffer: rows.Handle()}),
-		commands.End(), d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}))
+	OK(t, d.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: src.Image, To: vk.LayoutTransferDst}}}))
+	level := vk.ImageLevel{Image: src.Image, Layout: vk.LayoutTransferDst, Width: 40, Height: 30}
+	OK(t, d.CopyToImage(cmd, level, vk.BufferOffset{Buffer: rows.Handle()}))
+	OK(t, commands.End())
+	OK(t, d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}))
 	src.Layout = vk.LayoutTransferDst
 	img := Must(e.ImportImage(e.ctx, desc, src))(t)
 	defer img.Close()
@@ -194,7 +210,9 @@ func TestOwnImageKeepsItsContents(t *testing.T) {
 }
 
 func TestImportOfAnOwnImageIsNeverLeftRunning(t *testing.T) {
-	e, desc := newEngineRig(t, 1<<20), rgba(8, 8)
+	skipIfShort(t, "TestOwnImageKeepsItsContents")
+	e := newEngineRig(t, 1<<20)
+	desc := rgba(8, 8)
 	desc.Usage = vk.ImageUsageSampled
 	src, _, _ := e.bindImage(desc, 0)
 	ctx, cancel := context.WithTimeout(e.ctx, 200*time.Millisecond)
@@ -205,25 +223,39 @@ func TestImportOfAnOwnImageIsNeverLeftRunning(t *testing.T) {
 }
 
 func TestWrongImportsAreRefused(t *testing.T) {
-	e, desc := newEngineRig(t, 16<<20), rgba(64, 64)
+	e := newEngineRig(t, 16<<20)
+	desc := rgba(64, 64)
 	desc.Usage = vk.ImageUsageSampled
 	src, _, _ := e.bindImage(desc, 0)
 	for word, change := range map[string]func(*interop.ImageDesc, *interop.ImageSource){
-		"CUDA's layout":      func(d *interop.ImageDesc, _ *interop.ImageSource) { d.Width = 128 },
-		"layout of it takes": func(d *interop.ImageDesc, _ *interop.ImageSource) { d.Width, d.Height = 1, 4096 }, // as many texels, but padded
-		"multiple of":        func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Memory.Offset = 4 },
-		"no Block":           func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Memory.Block = nil },
-		"ImageSource.Layout": func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Layout = vk.LayoutColorAttachment },
-		"ImageDesc.Layout":   func(d *interop.ImageDesc, _ *interop.ImageSource) { d.Layout = vk.LayoutTransferSrc },
-		"with no Image":      func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Image, s.Layout = 0, vk.LayoutShaderReadOnly },
+		"CUDA's layout": func(d *interop.ImageDesc, _ *interop.ImageSource) { d.Width = 128 },
+		"layout of it takes": func(d *interop.ImageDesc, _ *interop.ImageSource) {
+			d.Width = 1
+			d.Height = 4096
+		}, // as many texels, but padded
+		"multiple of": func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Memory.Offset = 4 },
+		"no Block":    func(_ *interop.ImageDesc, s *interop.ImageSource) { s.Memory.Block = nil },
+		"ImageSource.Layout": func(_ *interop.ImageDesc, s *interop.ImageSource) {
+			s.Layout = vk.LayoutColorAttachment
+		},
+		"ImageDesc.Layout": func(d *interop.ImageDesc, _ *interop.ImageSource) { d.Layout = vk.LayoutTransferSrc },
+		"with no Image": func(_ *interop.ImageDesc, s *interop.ImageSource) {
+			s.Image = 0
+			s.Layout = vk.LayoutShaderReadOnly
+		},
 	} {
-		desc, src := desc, src
+		desc := desc
+		src := src
 		change(&desc, &src)
 		Fails(t, Err(e.ImportImage(e.ctx, desc, src)), interop.ErrInvalid, word)
 	}
-	small := interop.BufferSource{Memory: e.block.At(0), Buffer: e.Buffer(t, e.memory, 0, vk.BufferDesc{Size: 256, Usage: bufferCopies}, false)}
+	small := interop.BufferSource{
+		Memory: e.block.At(0),
+		Buffer: e.Buffer(t, e.memory, 0, vk.BufferDesc{Size: 256, Usage: bufferCopies}, false),
+	}
 	Fails(t, Err(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 4096}, small)), interop.ErrInvalid, "Size is 4096")
-	Fails(t, Err(e.ImportBuffer(e.ctx, interop.BufferDesc{Size: 1, Allocator: interop.CUDA}, small)), interop.ErrInvalid, "Allocator")
+	withAllocator := interop.BufferDesc{Size: 1, Allocator: interop.CUDA}
+	Fails(t, Err(e.ImportBuffer(e.ctx, withAllocator, small)), interop.ErrInvalid, "Allocator")
 	Fails(t, Err(e.ImportBlock(interop.BlockDesc{Size: 1})), interop.ErrInvalid, "Memory or File")
 	Fails(t, Err(e.ImportBlock(interop.BlockDesc{Memory: e.memory})), interop.ErrInvalid, "Size is 0")
 	Fails(t, Err(e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 64 << 20})), interop.ErrInvalid, "smaller")
@@ -231,7 +263,8 @@ func TestWrongImportsAreRefused(t *testing.T) {
 	defer plain.Close()
 	files := OpenFiles(t)
 	for _, allocator := range []interop.Side{interop.Vulkan, interop.CUDA} {
-		Fails(t, Err(e.ImportBlock(interop.BlockDesc{Label: "junk", File: plain, Size: 2 << 20, Allocator: allocator})), nil, `"junk"`, os.DevNull)
+		junk := interop.BlockDesc{Label: "junk", File: plain, Size: 2 << 20, Allocator: allocator}
+		Fails(t, Err(e.ImportBlock(junk)), nil, `"junk"`, os.DevNull)
 	}
 	if OpenFiles(t) != files {
 		t.Error("a file leaked")
@@ -241,9 +274,17 @@ func TestWrongImportsAreRefused(t *testing.T) {
 func TestBareFileIsSharedWithItsMaker(t *testing.T) {
 	r := newRig(t)
 	maker := openRig(t)
-	img := Must(maker.Vulkan().NewImage(vk.ImageDesc{Width: 50, Height: 20, Format: vk.FormatR8G8B8A8Unorm, Usage: vk.ImageUsageSampled, Memory: vk.MemoryExportable}))(t)
+	imageDesc := vk.ImageDesc{
+		Width:  50,
+		Height: 20,
+		Format: vk.FormatR8G8B8A8Unorm,
+		Usage:  vk.ImageUsageSampled,
+		Memory: vk.MemoryExportable,
+	}
+	img := Must(maker.Vulkan().NewImage(imageDesc))(t)
 	exported := Must(img.Export())(t)
-	block := Must(r.ImportBlock(interop.BlockDesc{File: exported.File, Size: exported.Size, Dedicated: exported.Dedicated}))(t)
+	blockDesc := interop.BlockDesc{File: exported.File, Size: exported.Size, Dedicated: exported.Dedicated}
+	block := Must(r.ImportBlock(blockDesc))(t)
 	OK(t, exported.File.Close())
 	shared := Must(r.ImportImage(r.ctx, rgba(50, 20), interop.ImageSource{Memory: block.At(0)}))(t)
 	r.cross(shared)
@@ -251,12 +292,18 @@ func TestBareFileIsSharedWithItsMaker(t *testing.T) {
 	OK(t, r.paint(turn, 3, 0), turn.End(), turn.Wait(r.ctx))
 
 	d := maker.Vulkan()
-	rows, commands, done := Must(d.NewBuffer(vk.BufferDesc{Size: 4000, Memory: vk.MemoryHost}))(t), maker.recording(d), Must(d.NewTimeline(vk.TimelineDesc{}))(t)
+	rows := Must(d.NewBuffer(vk.BufferDesc{Size: 4000, Memory: vk.MemoryHost}))(t)
+	commands := maker.recording(d)
+	done := Must(d.NewTimeline(vk.TimelineDesc{}))(t)
 	cmd := commands.Handle()
-	OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: []vk.Transition{{Image: img.Handle(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}}),
-		d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle()}, vk.ImageLevel{Image: img.Handle(), Layout: vk.LayoutGeneral, Width: 50, Height: 20}),
-		d.Barrier(cmd, vk.Barrier{}), commands.End(),
-		d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{done.At(1)}}), done.Wait(r.ctx, 1))
+	general := []vk.Transition{{Image: img.Handle(), From: vk.LayoutGeneral, To: vk.LayoutGeneral}}
+	level := vk.ImageLevel{Image: img.Handle(), Layout: vk.LayoutGeneral, Width: 50, Height: 20}
+	OK(t, d.Barrier(cmd, vk.Barrier{Ownership: vk.OwnershipAcquire, Images: general}))
+	OK(t, d.CopyFromImage(cmd, vk.BufferOffset{Buffer: rows.Handle()}, level))
+	OK(t, d.Barrier(cmd, vk.Barrier{}))
+	OK(t, commands.End())
+	OK(t, d.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{done.At(1)}}))
+	OK(t, done.Wait(r.ctx, 1))
 	if !IsPattern(rows.Bytes(), 50, 20, 3) {
 		t.Error("the maker's image does not have the kernel's frame")
 	}
@@ -266,28 +313,44 @@ func TestBufferThatCUDAAllocates(t *testing.T) {
 	r := newRig(t)
 	for _, compression := range []cu.Compression{cu.CompressionNone, cu.CompressionGeneric} {
 		for _, size := range []int{1, 2<<20 + 1} {
-			buffer := Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: size, Usage: vk.BufferUsageStorage, Allocator: interop.CUDA, Compression: compression}))(t)
-			if granted := buffer.Compression(); granted != compression && (compression == cu.CompressionNone || r.CUDA().Device().ComputeMajor >= 8) {
+			desc := interop.BufferDesc{
+				Size:        size,
+				Usage:       vk.BufferUsageStorage,
+				Allocator:   interop.CUDA,
+				Compression: compression,
+			}
+			buffer := Must(r.NewBuffer(r.ctx, desc))(t)
+			mustGrant := compression == cu.CompressionNone || r.CUDA().Device().ComputeMajor >= 8
+			if granted := buffer.Compression(); mustGrant && granted != compression {
 				t.Errorf("asked for the compression %v and got %v", compression, granted)
 			}
 			r.crossBuffer(buffer)
 			OK(t, buffer.Close())
 		}
 	}
-	for compression, want := range map[cu.Compression]error{cu.CompressionNone: nil, cu.CompressionGeneric: interop.ErrNotSupported} {
-		physical := Must(r.CUDA().NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true, Compression: compression}))(t)
-		file, desc := Must(physical.Export())(t), rgba(100, 100)
-		src := interop.ImageSource{Memory: Must(r.ImportBlock(interop.BlockDesc{File: file, Size: physical.Size(), Allocator: interop.CUDA}))(t).At(4096)}
+	for compression, want := range map[cu.Compression]error{
+		cu.CompressionNone:    nil,
+		cu.CompressionGeneric: interop.ErrNotSupported,
+	} {
+		physicalDesc := cu.PhysicalMemoryDesc{Size: 1, Exportable: true, Compression: compression}
+		physical := Must(r.CUDA().NewPhysicalMemory(physicalDesc))(t)
+		file := Must(physical.Export())(t)
+		desc := rgba(100, 100)
+		block := Must(r.ImportBlock(interop.BlockDesc{File: file, Size: physical.Size(), Allocator: interop.CUDA}))(t)
+		src := interop.ImageSource{Memory: block.At(4096)}
 		Fails(t, errors.Join(Err(r.ImportImage(r.ctx, desc, src)), file.Close()), interop.ErrNotSupported, "Linear")
 		desc.Linear = true
-		if img, err := r.ImportImage(r.ctx, desc, src); err == nil {
+		img, err := r.ImportImage(r.ctx, desc, src)
+		if err == nil {
 			r.cross(img)
 		} else if !errors.Is(err, want) {
 			t.Error(err)
 		}
 	}
-	Fails(t, r.CheckBuffer(interop.BufferDesc{Size: 1, Compression: cu.CompressionGeneric}), interop.ErrInvalid, "Allocator")
-	Fails(t, r.CheckBuffer(interop.BufferDesc{Size: 1, Allocator: interop.CUDA, Compression: 7}), interop.ErrInvalid, "Compression is 7")
+	noAllocator := interop.BufferDesc{Size: 1, Compression: cu.CompressionGeneric}
+	Fails(t, r.CheckBuffer(noAllocator), interop.ErrInvalid, "Allocator")
+	unknownCompression := interop.BufferDesc{Size: 1, Allocator: interop.CUDA, Compression: 7}
+	Fails(t, r.CheckBuffer(unknownCompression), interop.ErrInvalid, "Compression is 7")
 	Fails(t, r.CheckBuffer(interop.BufferDesc{Size: 1, Allocator: 9}), interop.ErrInvalid, "Allocator")
 }
 
@@ -295,17 +358,21 @@ func TestRingOverOwnResources(t *testing.T) {
 	e := newEngineRig(t, 4<<20)
 	images := []*interop.Image{e.ownImage(rgba(33, 9), 0), e.ownImage(rgba(33, 9), 1<<20)}
 	slots := [][]interop.Resource{{images[0]}, {images[1]}}
-	ring, reader := Must(e.NewRing(e.ctx, interop.RingDesc{Slots: slots}))(t), e.reader(33, 9)
+	ring := Must(e.NewRing(e.ctx, interop.RingDesc{Slots: slots}))(t)
+	reader := e.reader(33, 9)
 	for frame := range uint64(5) {
 		OK(t, e.produce(ring, time.Millisecond), reader.consume(ring))
-		if reader.expect(frame + 1); reader.turn.Image(0) != images[frame%2] {
+		reader.expect(frame + 1)
+		if reader.turn.Image(0) != images[frame%2] {
 			t.Errorf("frame %d is in the wrong image", frame+1)
 		}
 	}
 	Fails(t, Err(e.NewRing(e.ctx, interop.RingDesc{Slots: slots})), interop.ErrInvalid, "already in a hand-over")
 	OK(t, ring.Close())
 	for word, desc := range map[string]interop.RingDesc{
-		"leave out": {Slots: slots, Depth: 3}, "Slots[1]": {Slots: [][]interop.Resource{{images[0]}, {}}}, "already": {Slots: [][]interop.Resource{{images[0]}, {images[0]}}},
+		"leave out": {Slots: slots, Depth: 3},
+		"Slots[1]":  {Slots: [][]interop.Resource{{images[0]}, {}}},
+		"already":   {Slots: [][]interop.Resource{{images[0]}, {images[0]}}},
 	} {
 		Fails(t, Err(e.NewRing(e.ctx, desc)), interop.ErrInvalid, word)
 	}
@@ -313,6 +380,7 @@ func TestRingOverOwnResources(t *testing.T) {
 }
 
 func TestBlockClosesAtAnyMoment(t *testing.T) {
+	skipIfShort(t, "TestOneBlockHoldsSeveralResources")
 	e := newEngineRig(t, 1<<20)
 	for round := range 50 {
 		block := Must(e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 1 << 20}))(t)
@@ -330,21 +398,31 @@ func TestBlockClosesAtAnyMoment(t *testing.T) {
 	}
 }
 
-// Case L3.
+// An import must leak no handle or file, whichever of its driver calls fails.
 func TestFailedImportsLeakNothing(t *testing.T) {
+	skipIfShort(t, "TestFailedConstructorsLeakNothing")
 	spy := Spy(t)
-	e, desc := openEngineRig(t, 4<<20), rgba(8, 8)
+	e := openEngineRig(t, 4<<20)
+	desc := rgba(8, 8)
 	desc.Usage = vk.ImageUsageSampled
 	own, _, _ := e.bindImage(desc, 0)
-	buffer := interop.BufferSource{Memory: e.block.At(1 << 20), Buffer: e.Buffer(t, e.memory, 1<<20, vk.BufferDesc{Size: 8, Usage: bufferCopies}, false)}
-	file, physical := Must(interop.ExportMemory(e.Vulkan(), e.memory))(t), Must(e.CUDA().NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
+	buffer := interop.BufferSource{
+		Memory: e.block.At(1 << 20),
+		Buffer: e.Buffer(t, e.memory, 1<<20, vk.BufferDesc{Size: 8, Usage: bufferCopies}, false),
+	}
+	file := Must(interop.ExportMemory(e.Vulkan(), e.memory))(t)
+	physical := Must(e.CUDA().NewPhysicalMemory(cu.PhysicalMemoryDesc{Size: 1, Exportable: true}))(t)
 	cudaFile := Must(physical.Export())(t)
 	defer file.Close()
 	defer cudaFile.Close()
-	semaphore, stream := Must(e.Vulkan().NewBinarySemaphore(vk.SemaphoreDesc{Exportable: true}))(t), Must(e.CUDA().NewStream())(t)
-	free, small := e.buffer(1024), interop.BufferDesc{Size: 8}
+	semaphore := Must(e.Vulkan().NewBinarySemaphore(vk.SemaphoreDesc{Exportable: true}))(t)
+	stream := Must(e.CUDA().NewStream())(t)
+	free := e.buffer(1024)
+	small := interop.BufferDesc{Size: 8}
 	constructors := map[string]func() (io.Closer, error){
-		"Block":     func() (io.Closer, error) { return e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 4 << 20}) },
+		"Block": func() (io.Closer, error) {
+			return e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 4 << 20})
+		},
 		"FileBlock": func() (io.Closer, error) { return e.ImportBlock(interop.BlockDesc{File: file, Size: 4 << 20}) },
 		"CUDABlock": func() (io.Closer, error) {
 			return e.ImportBlock(interop.BlockDesc{File: cudaFile, Size: physical.Size(), Allocator: interop.CUDA})
@@ -359,8 +437,10 @@ func TestFailedImportsLeakNothing(t *testing.T) {
 			}
 			return block, nil
 		},
-		"OwnImage":  func() (io.Closer, error) { return e.ImportImage(e.ctx, desc, own) },
-		"Image":     func() (io.Closer, error) { return e.ImportImage(e.ctx, desc, interop.ImageSource{Memory: own.Memory}) },
+		"OwnImage": func() (io.Closer, error) { return e.ImportImage(e.ctx, desc, own) },
+		"Image": func() (io.Closer, error) {
+			return e.ImportImage(e.ctx, desc, interop.ImageSource{Memory: own.Memory})
+		},
 		"OwnBuffer": func() (io.Closer, error) { return e.ImportBuffer(e.ctx, small, buffer) },
 		"Buffer": func() (io.Closer, error) {
 			return e.ImportBuffer(e.ctx, small, interop.BufferSource{Memory: buffer.Memory})
@@ -386,7 +466,8 @@ func TestFailedImportsLeakNothing(t *testing.T) {
 		},
 	}
 	for name, desc := range map[string]interop.ImageDesc{
-		"Planes": {Width: 8, Height: 8, Format: vk.FormatNV12}, "Linear": {Width: 8, Height: 8, Format: vk.FormatR8Unorm, Linear: true},
+		"Planes": {Width: 8, Height: 8, Format: vk.FormatNV12},
+		"Linear": {Width: 8, Height: 8, Format: vk.FormatR8Unorm, Linear: true},
 	} {
 		if e.canTry(desc) {
 			constructors[name] = func() (io.Closer, error) { return e.NewImage(e.ctx, desc) }

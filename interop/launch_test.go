@@ -9,14 +9,18 @@ import (
 	"github.com/vkcuda/vkcuda/interop"
 )
 
-// Case S8.
+// A wrong argument must not reach the driver. The error must name the kernel and the argument.
 func TestBadLaunchesAreRefused(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
 	desc := rgba(4, 4)
 	desc.Label = "gone"
-	img, closed, elsewhere, buffer := r.image(rgba(4, 4)), r.image(desc), r.image(rgba(4, 4)), r.buffer(4)
-	texture, unloaded := Must(closed.NewTexture(cu.TextureDesc{}, interop.View{}))(t), Must(r.LoadKernel(PTX, "count"))(t)
+	img := r.image(rgba(4, 4))
+	closed := r.image(desc)
+	elsewhere := r.image(rgba(4, 4))
+	buffer := r.buffer(4)
+	texture := Must(closed.NewTexture(cu.TextureDesc{}, interop.View{}))(t)
+	unloaded := Must(r.LoadKernel(PTX, "count"))(t)
 	r.handover(elsewhere)
 	OK(t, closed.Close(), unloaded.Close())
 	turn := Must(r.handover(img).BeginCUDA(r.ctx))(t)
@@ -50,7 +54,9 @@ func TestBadLaunchesAreRefused(t *testing.T) {
 func TestKernelsOfOnePTXShareVariables(t *testing.T) {
 	Need(t)
 	r := newRig(t)
-	out, count, read := r.buffer(4), Must(r.LoadKernel(PTX, "count"))(t), Must(r.LoadKernel(PTX, "read_count"))(t)
+	out := r.buffer(4)
+	count := Must(r.LoadKernel(PTX, "count"))(t)
+	read := Must(r.LoadKernel(PTX, "read_count"))(t)
 	one := cu.Grid{Blocks: cu.Dim{X: 1}, Threads: cu.Dim{X: 1}}
 	OK(t, r.onCUDA(r.handover(out), func(turn interop.CUDATurn) error {
 		OK(t, turn.Launch(count, one), turn.Launch(count, one), count.Close())

@@ -17,8 +17,9 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// Case L1.
+// CUDA takes over an imported file descriptor. Closing that number again would close some other file.
 func TestCloseLeavesOtherFilesOpen(t *testing.T) {
+	skipIfShort(t, "TestUseAfterDeviceClose")
 	r := newRig(t)
 	closers := []io.Closer{r.image(rgba(8, 8)), r.buffer(8), r.ring(2, interop.InOrder, rgba(8, 8))}
 	var files []*os.File
@@ -35,15 +36,20 @@ func TestCloseLeavesOtherFilesOpen(t *testing.T) {
 	}
 }
 
-// Case L3.
+// A constructor must leak no handle or file, whichever of its driver calls fails.
 func TestFailedConstructorsLeakNothing(t *testing.T) {
 	spy := Spy(t)
-	r, ctx := rigOn(t, Must(interop.Open(interop.Options{}))(t)), t.Context()
-	desc, buffer := rgba(8, 8), interop.BufferDesc{Size: 8}
+	r := rigOn(t, Must(interop.Open(interop.Options{}))(t))
+	ctx := t.Context()
+	desc := rgba(8, 8)
+	buffer := interop.BufferDesc{Size: 8}
 	desc.Levels = 2
-	img, otherPTX := r.image(desc), append([]byte("// not yet loaded\n"), PTX...)
+	img := r.image(desc)
+	otherPTX := append([]byte("// not yet loaded\n"), PTX...)
 	for name, construct := range map[string]func() (io.Closer, error){
-		"Open":     func() (io.Closer, error) { return interop.Open(interop.Options{Validate: true, Logger: Logger(t)}) },
+		"Open": func() (io.Closer, error) {
+			return interop.Open(interop.Options{Validate: true, Logger: Logger(t)})
+		},
 		"Adopt":    func() (io.Closer, error) { return interop.Adopt(interop.Host{Vulkan: r.Vulkan().Host()}) },
 		"Image":    func() (io.Closer, error) { return r.NewImage(ctx, desc) },
 		"Buffer":   func() (io.Closer, error) { return r.NewBuffer(ctx, buffer) },
@@ -51,10 +57,16 @@ func TestFailedConstructorsLeakNothing(t *testing.T) {
 		"Kernel":   func() (io.Closer, error) { return r.LoadKernel(otherPTX, "pattern") },
 		"Handover": func() (io.Closer, error) { return r.NewHandover(ctx, img) },
 		"Ring": func() (io.Closer, error) {
-			return r.NewRing(ctx, interop.RingDesc{Depth: 2, Images: []interop.ImageDesc{desc}, Buffers: []interop.BufferDesc{buffer}})
+			images := []interop.ImageDesc{desc}
+			return r.NewRing(ctx, interop.RingDesc{Depth: 2, Images: images, Buffers: []interop.BufferDesc{buffer}})
 		},
 	} {
-		t.Run(name, func(t *testing.T) { FailEachCall(t, spy, construct) })
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && slices.Contains([]string{"Open", "Adopt", "Kernel", "Ring"}, name) {
+				t.Skip("too slow to repeat for each driver call with -short")
+			}
+			FailEachCall(t, spy, construct)
+		})
 	}
 }
 
@@ -75,23 +87,29 @@ func (r *rig) staysFlat(n int, cycle func(i int)) {
 		cycle(i)
 	}
 	if free, files := usage(); free < freeBefore-driverSlack || files != filesBefore {
-		r.t.Errorf("free GPU memory went from %d to %d bytes, and open files from %d to %d", freeBefore, free, filesBefore, files)
+		r.t.Errorf("free GPU memory went from %d to %d bytes, and open files from %d to %d",
+			freeBefore, free, filesBefore, files)
 	}
 }
 
-// Case L4.
+// Closing a resource must give back all of its GPU memory and file descriptors.
 func TestCreateWriteCloseCycles(t *testing.T) {
+	skipIfShort(t, "TestResizeWithFramesInFlight")
 	r := newRig(t)
 	side := Pick(4096, 64)
-	r.staysFlat(Pick(2000, 50), func(i int) {
-		img, buffer := r.image(rgba(side, side)), r.buffer(4*side*side)
+	r.staysFlat(Sweep(2000, 50), func(i int) {
+		img := r.image(rgba(side, side))
+		buffer := r.buffer(4 * side * side)
 		OK(t, r.onCUDA(r.handover(img, buffer), func(turn interop.CUDATurn) error {
-			return errors.Join(r.paint(turn, uint64(i), 0), turn.Launch(r.increment, cu.Grid1D(side*side), buffer, int32(side*side), uint32(0)))
-		}), img.Close(), buffer.Close())
+			OK(t, r.paint(turn, uint64(i), 0))
+			return turn.Launch(r.increment, cu.Grid1D(side*side), buffer, int32(side*side), uint32(0))
+		}))
+		OK(t, img.Close())
+		OK(t, buffer.Close())
 	})
 }
 
-// Case L5.
+// Closing what a running kernel uses must not free it early, which would fault the GPU.
 func TestCloseDuringAKernel(t *testing.T) {
 	r := newRig(t)
 	for _, c := range []struct {
@@ -102,10 +120,14 @@ func TestCloseDuringAKernel(t *testing.T) {
 		{"a buffer in no hand-over", func(_, free *interop.Buffer, _ *interop.Kernel) error { return free.Close() }},
 		{"the kernel", func(_, _ *interop.Buffer, k *interop.Kernel) error { return k.Close() }},
 	} {
-		for _, endFirst := range []bool{true, false} {
-			member, free, k := r.buffer(4), r.buffer(4), Must(r.LoadKernel(append([]byte("// "+c.name+"\n"), PTX...), "increment"))(t)
+		for _, endFirst := range unlessShort([]bool{true, false}, []bool{true}) {
+			pause := unlessShort[uint32](100_000, 20_000)
+			member := r.buffer(4)
+			free := r.buffer(4)
+			k := Must(r.LoadKernel(append([]byte("// "+c.name+"\n"), PTX...), "increment"))(t)
 			turn := Must(r.handover(member).BeginCUDA(r.ctx))(t)
-			OK(t, turn.Launch(k, cu.Grid1D(1), member, int32(1), uint32(100_000)), turn.Launch(k, cu.Grid1D(1), free, int32(1), uint32(100_000)))
+			OK(t, turn.Launch(k, cu.Grid1D(1), member, int32(1), pause))
+			OK(t, turn.Launch(k, cu.Grid1D(1), free, int32(1), pause))
 			if endFirst {
 				OK(t, turn.End())
 			}
@@ -117,11 +139,12 @@ func TestCloseDuringAKernel(t *testing.T) {
 	}
 }
 
-// Case L7. Minimised, a window has no ring at all.
+// Replacing a ring with frames in flight, as a resized window does, must neither garble those frames nor leak. A
+// minimised window has no ring at all.
 func TestResizeWithFramesInFlight(t *testing.T) {
 	r := newRig(t)
 	readers := []*reader{r.reader(1921, 1081), r.reader(1921, 1081), r.reader(1921, 1081)}
-	r.staysFlat(Pick(100, 3), func(int) {
+	r.staysFlat(Sweep(100, 3), func(int) {
 		for _, size := range [][2]int{{800, 600}, {1, 1}, {1921, 1081}, {0, 0}, {640, 480}} {
 			ring, err := r.NewRing(r.ctx, interop.RingDesc{Images: []interop.ImageDesc{rgba(size[0], size[1])}})
 			if size[0] == 0 {
@@ -147,10 +170,11 @@ func (r *rig) blockQueue() (release func()) {
 	return func() { OK(r.t, gate.Signal(1)) }
 }
 
-// Case L8.
+// Closing a ring must fail the calls that are using it, and must not wait for the caller's other GPU work.
 func TestCloseWhileOthersBeginAndSubmit(t *testing.T) {
 	r := newRig(t)
-	ring, reader := r.ring(1, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	ring := r.ring(1, interop.InOrder, rgba(8, 8))
+	reader := r.reader(8, 8)
 	OK(t, r.produce(ring, 0), reader.record(ring))
 	producer := Start(t, func() error { return r.produce(ring, 0) })
 	defer r.blockQueue()()
@@ -167,8 +191,9 @@ func TestCloseWhileOthersBeginAndSubmit(t *testing.T) {
 	}
 }
 
-// Case L8, at every moment of a running ring.
+// Closing a running ring must not hang or crash, whichever call it interrupts.
 func TestCloseAtAnyMoment(t *testing.T) {
+	skipIfShort(t, "TestCloseWhileOthersBeginAndSubmit")
 	r := newRig(t)
 	reader := r.reader(8, 8)
 	loop := func(step func() error) func(time.Duration) error {
@@ -198,7 +223,8 @@ func TestCancelledCallsCleanUpAfterThemselves(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
 	img := r.image(rgba(8, 8))
-	before, release := spy.Live(), r.blockQueue()
+	before := spy.Live()
+	release := r.blockQueue()
 	before["vkDestroySemaphore"]++ // the gate
 	for _, blocked := range []func(context.Context) error{
 		func(ctx context.Context) error { return Err(r.NewImage(ctx, rgba(8, 8))) },
@@ -226,21 +252,31 @@ func TestCancelledCallsCleanUpAfterThemselves(t *testing.T) {
 
 func TestUseAfterDeviceClose(t *testing.T) {
 	r := newRig(t)
-	img, ring, reader := r.image(rgba(8, 8)), r.ring(2, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	img := r.image(rgba(8, 8))
+	ring := r.ring(2, interop.InOrder, rgba(8, 8))
+	reader := r.reader(8, 8)
 	OK(t, r.produce(ring, 0), reader.record(ring))
 	turn := Must(ring.BeginCUDA(r.ctx))(t)
 	OK(t, r.paint(turn, 2, 50*time.Millisecond), r.Close(), r.Close(), img.Close(), ring.Close())
 	for _, err := range []error{
-		turn.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{1}}, reader.turn), Err(ring.BeginCUDA(r.ctx)),
-		Err(img.Download(r.ctx)), Err(img.NewTexture(cu.TextureDesc{}, interop.View{})), Err(r.NewImage(r.ctx, rgba(1, 1))),
-		Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 1})), Err(r.LoadKernel(PTX, "pattern")), Err(r.NewHandover(r.ctx, img)),
+		turn.End(),
+		r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{1}}, reader.turn),
+		Err(ring.BeginCUDA(r.ctx)),
+		Err(img.Download(r.ctx)),
+		Err(img.NewTexture(cu.TextureDesc{}, interop.View{})),
+		Err(r.NewImage(r.ctx, rgba(1, 1))),
+		Err(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 1})),
+		Err(r.LoadKernel(PTX, "pattern")),
+		Err(r.NewHandover(r.ctx, img)),
 	} {
 		Fails(t, err, interop.ErrClosed)
 	}
 }
 
-// Case L6. The GPU is filled with plain allocations, as a neighbour would fill it.
+// A full GPU must give ErrOutOfMemory, and the device must work again once memory is freed. The test fills the GPU
+// with plain allocations, as another program would.
 func TestFullGPU(t *testing.T) {
+	skipIfShort(t, "TestFailedConstructorsLeakNothing")
 	Need(t)
 	r := newRig(t)
 	var plain []*cu.Memory

@@ -54,8 +54,12 @@ func asPeer(t *testing.T) (*rig, *interop.Handover, bool) {
 // sendToPeer runs the test again as another process, and sends it the hand-over.
 func (r *rig) sendToPeer(h *interop.Handover) (peer *exec.Cmd, output *bytes.Buffer) {
 	ours, theirs := socketFiles(r.t, unix.SOCK_STREAM)
-	peer, output = exec.CommandContext(r.ctx, os.Args[0], "-test.run=^"+r.t.Name()+"$", "-test.v", "-test.timeout=100s"), new(bytes.Buffer)
-	peer.Env, peer.ExtraFiles, peer.Stdout, peer.Stderr = append(os.Environ(), "VKCUDA_TEST_PEER=1"), []*os.File{theirs}, output, output
+	peer = exec.CommandContext(r.ctx, os.Args[0], "-test.run=^"+r.t.Name()+"$", "-test.v", "-test.timeout=100s")
+	output = new(bytes.Buffer)
+	peer.Env = append(os.Environ(), "VKCUDA_TEST_PEER=1")
+	peer.ExtraFiles = []*os.File{theirs}
+	peer.Stdout = output
+	peer.Stderr = output
 	OK(r.t, peer.Start(), theirs.Close())
 	if err := h.Send(r.ctx, asConn(r.t, ours)); err != nil {
 		r.t.Fatal(err, peer.Wait(), output)
@@ -72,7 +76,8 @@ func TestHandoverBetweenProcesses(t *testing.T) {
 				err = errors.Join(err, turn.Launch(r.increment, cu.Grid1D(1), turn.Buffer(i), int32(1), uint32(0)))
 			}
 			return errors.Join(err, r.paint(turn, frame, 3*time.Millisecond))
-		}), h.Pass())
+		}))
+		OK(t, h.Pass())
 	}
 	check := func(r *rig, h *interop.Handover, frame uint64) {
 		reader := r.reader(33, 17)
@@ -84,7 +89,8 @@ func TestHandoverBetweenProcesses(t *testing.T) {
 			}
 		}
 	}
-	if r, h, is := asPeer(t); is {
+	r, h, isPeer := asPeer(t)
+	if isPeer {
 		for frame := uint64(1); frame < frames; frame += 2 {
 			check(r, h, frame)
 			work(r, h, frame+1)
@@ -93,8 +99,9 @@ func TestHandoverBetweenProcesses(t *testing.T) {
 		return
 	}
 	e := newEngineRig(t, 4<<20)
-	inCUDA := Must(e.NewBuffer(e.ctx, interop.BufferDesc{Size: 4, Allocator: interop.CUDA, Compression: cu.CompressionGeneric}))(t)
-	h := e.handover(e.image(rgba(33, 17)), e.buffer(4), e.ownBuffer(1<<20, 4), inCUDA)
+	compressed := interop.BufferDesc{Size: 4, Allocator: interop.CUDA, Compression: cu.CompressionGeneric}
+	inCUDA := Must(e.NewBuffer(e.ctx, compressed))(t)
+	h = e.handover(e.image(rgba(33, 17)), e.buffer(4), e.ownBuffer(1<<20, 4), inCUDA)
 	for i := range 3 {
 		OK(t, h.Buffer(i).Write(e.ctx, 0, make([]byte, 4)))
 	}
@@ -111,24 +118,29 @@ func TestHandoverBetweenProcesses(t *testing.T) {
 	Fails(t, h.Pass(), interop.ErrPeerGone, "closed")
 }
 
-// Case S12.
+// If the other process is killed while its kernel runs, this one must get an error instead of waiting for ever.
 func TestKilledPeerGivesAnError(t *testing.T) {
-	if r, h, is := asPeer(t); is {
+	skipIfShort(t, "TestPeerThatMisbehaves")
+	r, h, isPeer := asPeer(t)
+	if isPeer {
 		OK(t, r.onCUDA(h, func(turn interop.CUDATurn) error { return r.paint(turn, 2, 5*time.Second) }), h.Pass())
-		time.Sleep(100 * time.Millisecond) // for the kernel to start
+		time.Sleep(100 * time.Millisecond) // Let the kernel start.
 		OK(t, unix.Kill(os.Getpid(), unix.SIGKILL))
 	}
-	r := newRig(t)
-	img, reader := r.image(rgba(8, 8)), r.reader(8, 8)
-	h := r.handover(img)
+	r = newRig(t)
+	img := r.image(rgba(8, 8))
+	reader := r.reader(8, 8)
+	h = r.handover(img)
 	peer, output := r.sendToPeer(h)
 	OK(t, r.produce(h, 0), reader.consume(h), h.Pass())
 	passed := time.Now()
 	Fails(t, Start(t, func() error { return r.reader(8, 8).record(h) })(hang), interop.ErrPeerGone, "died")
-	if t.Log("the error came after", time.Since(passed)); time.Since(passed) > 4*time.Second {
+	t.Log("the error came after", time.Since(passed))
+	if time.Since(passed) > 4*time.Second {
 		t.Error("the error waited for the dead process's kernel")
 	}
-	if err := peer.Wait(); err == nil || err.Error() != "signal: killed" {
+	err := peer.Wait()
+	if err == nil || err.Error() != "signal: killed" {
 		t.Errorf("the other process ended with %v\n%s", err, output)
 	}
 	Fails(t, Err(img.Read(r.ctx, 0)), interop.ErrPeerGone)
@@ -148,11 +160,19 @@ func (r *rig) connect(h *interop.Handover, to *rig) *interop.Handover {
 
 func TestEveryKindOfImageIsSent(t *testing.T) {
 	e := newEngineRig(t, 4<<20)
-	other, images := openRig(t), []*interop.Image{e.ownImage(rgba(20, 30), 1), e.ownImage(rgba(9, 9), 1<<20)}
+	other := openRig(t)
+	images := []*interop.Image{e.ownImage(rgba(20, 30), 1), e.ownImage(rgba(9, 9), 1<<20)}
 	for _, desc := range []interop.ImageDesc{
 		{Shape: vk.Shape1D, Width: 99, Layers: 2, Format: vk.FormatR16Sfloat, Label: "line"},
 		{Shape: vk.Shape3D, Width: 9, Height: 8, Depth: 7, Levels: 2, Format: vk.FormatR8Unorm, Mutable: true},
-		{Shape: vk.ShapeCube, Width: 12, Height: 12, Levels: 2, Format: vk.FormatBC7Unorm, Layout: vk.LayoutShaderReadOnly},
+		{
+			Shape:  vk.ShapeCube,
+			Width:  12,
+			Height: 12,
+			Levels: 2,
+			Format: vk.FormatBC7Unorm,
+			Layout: vk.LayoutShaderReadOnly,
+		},
 		{Width: 31, Height: 7, Format: vk.FormatR8G8B8A8Unorm, Linear: true},
 		{Width: 31, Height: 7, Format: vk.FormatD32Sfloat, Usage: vk.ImageUsageDepthAttachment},
 		{Width: 30, Height: 8, Format: vk.FormatP010},
@@ -177,7 +197,8 @@ func TestEveryKindOfImageIsSent(t *testing.T) {
 			t.Errorf("sent %+v, received %+v", img.Desc(), twin.Desc())
 		}
 		for _, p := range other.parts(twin) {
-			want, inVulkan := texels(img.Desc().Format, i, p.size(), false), Must(p.img.Read(e.ctx, p.level))(t)
+			want := texels(img.Desc().Format, i, p.size(), false)
+			inVulkan := Must(p.img.Read(e.ctx, p.level))(t)
 			OK(t, other.onStream(received, func(s *cu.Stream) error {
 				if !bytes.Equal(p.readInCUDA(other, s), want) || !bytes.Equal(inVulkan, want) {
 					t.Errorf("%s: level %d arrived wrong", name(p.img.Desc()), p.level)
@@ -215,9 +236,11 @@ func TestPassingOutOfOrder(t *testing.T) {
 }
 
 func TestFailureHereReachesThePeer(t *testing.T) {
+	skipIfShort(t, "TestPeerThatMisbehaves")
 	r := newRig(t)
 	h := r.handover(r.buffer(4))
-	received, stream := r.connect(h, r), Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t)
+	received := r.connect(h, r)
+	stream := Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t)
 	turn := Must(stream.BeginCUDA(r.ctx, h))(t)
 	OK(t, stream.Close())
 	Fails(t, turn.End(), interop.ErrClosed)
@@ -237,8 +260,12 @@ func TestPeerThatMisbehaves(t *testing.T) {
 		kind error
 		word string
 	}{
-		"Rno thanks": {interop.ErrPeerGone, `refused the hand-over: "no thanks"`}, "P": {interop.ErrPeerGone, "protocol"}, "": {interop.ErrPeerGone, "died"},
-		"AP": {interop.ErrPeerGone, "protocol"}, "A?": {interop.ErrPeerGone, "protocol"}, "A": {interop.ErrPeerGone, "died"},
+		"Rno thanks": {interop.ErrPeerGone, `refused the hand-over: "no thanks"`},
+		"P":          {interop.ErrPeerGone, "protocol"},
+		"":           {interop.ErrPeerGone, "died"},
+		"AP":         {interop.ErrPeerGone, "protocol"},
+		"A?":         {interop.ErrPeerGone, "protocol"},
+		"A":          {interop.ErrPeerGone, "died"},
 	} {
 		h := r.handover(buffer)
 		ours, theirs := socketPair(t)
@@ -278,14 +305,17 @@ func (r *rig) capture(resources ...interop.Resource) captured {
 func (c captured) offer(tb testing.TB) (receiver, sender *net.UnixConn) {
 	body := Must(json.Marshal(c.Description))(tb)
 	receiver, sender = socketPair(tb)
-	OK(tb, fd.Send(sender, slices.Concat(binary.LittleEndian.AppendUint32([]byte("VKCU\x01\x00\x00\x00"), uint32(len(body))), body), c.files))
+	header := binary.LittleEndian.AppendUint32([]byte("VKCU\x01\x00\x00\x00"), uint32(len(body)))
+	OK(tb, fd.Send(sender, slices.Concat(header, body), c.files))
 	return receiver, sender
 }
 
 func TestReceiverChecksTheDescription(t *testing.T) {
+	skipIfShort(t, "TestEveryKindOfImageIsSent")
 	spy := Spy(t)
 	r := openRig(t)
-	good, plain := r.capture(r.image(rgba(64, 64)), r.buffer(1000)), Must(os.Open(os.DevNull))(t)
+	good := r.capture(r.image(rgba(64, 64)), r.buffer(1000))
+	plain := Must(os.Open(os.DevNull))(t)
 	defer plain.Close()
 	original := Must(json.Marshal(good.Description))(t)
 	for word, change := range map[string]func(*captured){
@@ -308,10 +338,12 @@ func TestReceiverChecksTheDescription(t *testing.T) {
 			handles, files := spy.Live(), OpenFiles(t)
 			receiver, sender := bad.offer(t)
 			Fails(t, Err(r.Receive(r.ctx, receiver)), nil, word)
-			if answer, _ := io.ReadAll(sender); !bytes.HasPrefix(answer, []byte("R")) || !bytes.Contains(answer, []byte(word)) {
+			answer, _ := io.ReadAll(sender)
+			if !bytes.HasPrefix(answer, []byte("R")) || !bytes.Contains(answer, []byte(word)) {
 				t.Errorf("the sender was told %q", answer)
 			}
-			if OK(t, sender.Close()); OpenFiles(t) != files || !maps.Equal(spy.Live(), handles) {
+			OK(t, sender.Close())
+			if OpenFiles(t) != files || !maps.Equal(spy.Live(), handles) {
 				t.Errorf("handles are %v, were %v; %d files, were %d", spy.Live(), handles, OpenFiles(t), files)
 			}
 		})
@@ -321,11 +353,13 @@ func TestReceiverChecksTheDescription(t *testing.T) {
 	Fails(t, Err(r.Receive(r.ctx, receiver)), interop.ErrPeerGone, "hung up")
 }
 
-// Case L3.
+// Send and Receive must leak no handle or file, whichever of their driver calls fails.
 func TestFailedSendAndReceiveLeakNothing(t *testing.T) {
+	skipIfShort(t, "TestFailedConstructorsLeakNothing")
 	spy := Spy(t)
 	r := openRig(t)
-	img, buffer := r.image(rgba(8, 8)), Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 8, Allocator: interop.CUDA}))(t)
+	img := r.image(rgba(8, 8))
+	buffer := Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: 8, Allocator: interop.CUDA}))(t)
 	message := r.capture(img, buffer)
 	FailEachCall(t, spy, func() (io.Closer, error) {
 		receiver, sender := message.offer(t)

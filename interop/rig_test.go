@@ -39,7 +39,14 @@ func openRig(tb testing.TB) *rig {
 func rigOn(tb testing.TB, dev *interop.Device) *rig {
 	tb.Helper()
 	tb.Cleanup(func() { OK(tb, Start(tb, dev.Close)(hang)) })
-	return &rig{dev, tb, tb.Context(), Must(dev.LoadKernel(PTX, "pattern"))(tb), Must(dev.LoadKernel(PTX, "increment"))(tb), Must(dev.LoadKernel(PTX, "store"))(tb)}
+	return &rig{
+		dev,
+		tb,
+		tb.Context(),
+		Must(dev.LoadKernel(PTX, "pattern"))(tb),
+		Must(dev.LoadKernel(PTX, "increment"))(tb),
+		Must(dev.LoadKernel(PTX, "store"))(tb),
+	}
 }
 
 func rgba(width, height int) interop.ImageDesc {
@@ -69,13 +76,14 @@ func (r *rig) ring(depth int, mode interop.Mode, image interop.ImageDesc) *inter
 // in returns the rig for a subtest.
 func (r *rig) in(tb testing.TB) *rig {
 	sub := *r
-	sub.t, sub.ctx = tb, tb.Context()
+	sub.t = tb
+	sub.ctx = tb.Context()
 	return &sub
 }
 
 type source = interop.Source
 
-// onCUDA runs f in a turn of CUDA's.
+// onCUDA runs f in a CUDA turn.
 func (r *rig) onCUDA(from source, f func(interop.CUDATurn) error) error {
 	turn, err := from.BeginCUDA(r.ctx)
 	if err != nil {
@@ -111,7 +119,7 @@ func (r *rig) recording(of *vk.Device) *vk.CommandBuffer {
 	return commands
 }
 
-// onVulkan records a turn of Vulkan's, and waits for it.
+// onVulkan records a Vulkan turn, submits it and waits for it.
 func (r *rig) onVulkan(from source, record func(vk.CommandBufferHandle)) {
 	r.t.Helper()
 	commands := r.recording(r.Vulkan())
@@ -119,10 +127,14 @@ func (r *rig) onVulkan(from source, record func(vk.CommandBufferHandle)) {
 	turn := Must(from.BeginVulkan(r.ctx, cmd))(r.t)
 	defer turn.Abandon()
 	record(cmd)
-	OK(r.t, turn.Release(cmd), commands.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn), turn.Wait(r.ctx), commands.Close())
+	OK(r.t, turn.Release(cmd))
+	OK(r.t, commands.End())
+	OK(r.t, r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn))
+	OK(r.t, turn.Wait(r.ctx))
+	OK(r.t, commands.Close())
 }
 
-// fromCUDA reads linear memory in a turn of CUDA's.
+// fromCUDA reads linear memory in a CUDA turn.
 func (r *rig) fromCUDA(from source, ptr cu.DevicePtr, size int) []byte {
 	r.t.Helper()
 	data := make([]byte, size)
@@ -159,7 +171,12 @@ func (r *reader) record(from source) error {
 	}
 	r.turn = turn
 	img := turn.Image(0)
-	level := vk.ImageLevel{Image: img.Vulkan(), Layout: img.Desc().Layout, Width: img.Desc().Width, Height: img.Desc().Height}
+	level := vk.ImageLevel{
+		Image:  img.Vulkan(),
+		Layout: img.Desc().Layout,
+		Width:  img.Desc().Width,
+		Height: img.Desc().Height,
+	}
 	err = errors.Join(r.Vulkan().CopyFromImage(cmd, vk.BufferOffset{Buffer: r.rows.Handle()}, level),
 		r.Vulkan().Barrier(cmd, vk.Barrier{}), turn.Release(cmd), r.commands.End())
 	if err != nil {

@@ -25,7 +25,8 @@ func (c race) run(t *testing.T) (wrong int) {
 	t.Helper()
 	r := newRig(t)
 	ring := r.ring(c.depth, interop.InOrder, rgba(64, 32))
-	gate, done := Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(t), Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(t)
+	gate := Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(t)
+	done := Must(r.Vulkan().NewTimeline(vk.TimelineDesc{}))(t)
 	producer := Start(t, func() (err error) {
 		for frame := 0; frame < c.frames && err == nil; frame++ {
 			err = r.produce(ring, c.producerPause)
@@ -60,19 +61,29 @@ func (c race) run(t *testing.T) (wrong int) {
 	return wrong
 }
 
-// Case S1.
+// A slow producer or consumer must not cause a frame to be lost, repeated or mixed with another.
 func TestEveryFrameArrivesWhole(t *testing.T) {
-	for depth := 1; depth <= 3; depth++ {
-		for slow, c := range map[string]race{"producer": {producerPause: time.Millisecond}, "consumer": {consumerPause: time.Millisecond}} {
-			c.depth, c.frames = depth, Pick(1000, 200)
+	for _, depth := range unlessShort([]int{1, 2, 3}, []int{2}) {
+		for slow, c := range map[string]race{
+			"producer": {producerPause: time.Millisecond},
+			"consumer": {consumerPause: time.Millisecond},
+		} {
+			c.depth = depth
+			c.frames = Sweep(1000, unlessShort(200, 20))
 			t.Run(fmt.Sprintf("ring of %d, slow %s", depth, slow), func(t *testing.T) {
-				if wrong := c.run(t); wrong > 0 {
+				wrong := c.run(t)
+				if wrong > 0 {
 					t.Errorf("%d frames were wrong", wrong)
 				}
 			})
-			c.withoutWait, c.frames, c.producerPause, c.consumerPause = true, 20, 10*c.producerPause, 10*c.consumerPause
+			c.withoutWait = true
+			c.frames = 20
+			c.producerPause = 10 * c.producerPause
+			c.consumerPause = 10 * c.consumerPause
 			t.Run(fmt.Sprintf("ring of %d, slow %s, no GPU wait", depth, slow), func(t *testing.T) {
-				if c.run(t) == 0 {
+				skipIfShort(t, "the run with the GPU wait")
+				wrong := c.run(t)
+				if wrong == 0 {
 					t.Error("no frame was wrong, so this test would not notice a missing wait")
 				}
 			})
@@ -80,13 +91,14 @@ func TestEveryFrameArrivesWhole(t *testing.T) {
 	}
 }
 
-// Case S2.
+// Abandoned turns must not hang a ring, and timeline values must keep rising where 32 bits would wrap.
 func TestAbandonedTurnsAcrossThe32BitLimit(t *testing.T) {
 	r := newRig(t)
 	r.StartTimelinesAt(1<<32 - 2)
-	ring, reader := r.ring(2, interop.InOrder, rgba(8, 8)), r.reader(8, 8)
+	ring := r.ring(2, interop.InOrder, rgba(8, 8))
+	reader := r.reader(8, 8)
 	last := []uint64{1<<32 - 2, 1<<32 - 2}
-	for frame := uint64(1); frame <= Pick[uint64](10_000, 1000); frame++ {
+	for frame := uint64(1); frame <= Sweep(10_000, unlessShort[uint64](1000, 30)); frame++ {
 		if frame%7 == 0 {
 			turn := Must(ring.BeginCUDA(r.ctx))(t)
 			OK(t, r.paint(turn, frame+100, 0))
@@ -110,7 +122,7 @@ func TestAbandonedTurnsAcrossThe32BitLimit(t *testing.T) {
 // Vulkan writes a number, CUDA increments it and Vulkan reads it, each on its own goroutine.
 func TestThreeStages(t *testing.T) {
 	r := newRig(t)
-	const frames = 200
+	frames := unlessShort(200, 20)
 	ring := Must(r.NewRing(r.ctx, interop.RingDesc{
 		Buffers: []interop.BufferDesc{{Size: 4}}, Stages: []interop.Side{interop.Vulkan, interop.CUDA, interop.Vulkan},
 	}))(t)
@@ -128,18 +140,26 @@ func TestThreeStages(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			dst, src := vk.BufferOffset{Buffer: turn.Buffer(0).Vulkan()}, vk.BufferOffset{Buffer: log.Handle(), Offset: 4 * frame}
+			dst := vk.BufferOffset{Buffer: turn.Buffer(0).Vulkan()}
+			src := vk.BufferOffset{Buffer: log.Handle(), Offset: 4 * frame}
 			if index == 0 {
 				turn.SetData(frame)
-			} else if dst, src = src, dst; turn.Data() != frame {
-				t.Errorf("frame %d carries the data %v", frame, turn.Data())
+			} else {
+				dst, src = src, dst
+				if turn.Data() != frame {
+					t.Errorf("frame %d carries the data %v", frame, turn.Data())
+				}
 			}
-			OK(t, r.Vulkan().CopyBuffer(cmd, dst, src, 4), r.Vulkan().Barrier(cmd, vk.Barrier{}), turn.Release(cmd), commands.End(),
-				r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn))
+			OK(t, r.Vulkan().CopyBuffer(cmd, dst, src, 4))
+			OK(t, r.Vulkan().Barrier(cmd, vk.Barrier{}))
+			OK(t, turn.Release(cmd))
+			OK(t, commands.End())
+			OK(t, r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn))
 		}
 		return nil
 	}
-	first, last := Start(t, func() error { return vulkanStage(0) }), Start(t, func() error { return vulkanStage(2) })
+	first := Start(t, func() error { return vulkanStage(0) })
+	last := Start(t, func() error { return vulkanStage(2) })
 	for range frames {
 		OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error {
 			return turn.Launch(r.increment, cu.Grid1D(1), turn.Buffer(0), int32(1), uint32(100))
@@ -171,7 +191,8 @@ func TestBadRingsAreRefused(t *testing.T) {
 	}
 }
 
-// Case S9.
+// The consumer of Latest rings must never block, see a mixed frame or go back to an older one, however fast or slow
+// the producers are.
 func TestLatestRingsInOneSubmit(t *testing.T) {
 	r := newRig(t)
 	stop := make(chan struct{})
@@ -181,10 +202,13 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 		producers []func(time.Duration) error
 		seen      [16]uint64
 	)
+	// The producers run at 10 Hz, run at 2 kHz, or stop after one frame.
+	periods := []time.Duration{100 * time.Millisecond, 500 * time.Microsecond, time.Hour}
 	for i := range rings {
-		rings[i], readers[i] = r.ring(3, interop.Latest, rgba(32, 16)), r.reader(32, 16)
+		rings[i] = r.ring(3, interop.Latest, rgba(32, 16))
+		readers[i] = r.reader(32, 16)
 		Fails(t, readers[i].record(rings[i]), interop.ErrNoFrame)
-		period := []time.Duration{100 * time.Millisecond, 500 * time.Microsecond, time.Hour}[i%3]
+		period := periods[i%len(periods)]
 		producers = append(producers, Start(t, func() error {
 			for tick := time.Tick(period); ; {
 				if err := r.produce(rings[i], 50*time.Microsecond); err != nil {
@@ -198,7 +222,9 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 			}
 		}))
 	}
-	for deadline := time.Now().Add(hang); seen[15] < 8 || seen[1] < 100 || seen[2] < 1; {
+	slowFrames := unlessShort[uint64](8, 2)
+	fastFrames := unlessShort[uint64](100, 10)
+	for deadline := time.Now().Add(hang); seen[15] < slowFrames || seen[1] < fastFrames || seen[2] < 1; {
 		if time.Now().After(deadline) {
 			t.Fatalf("the frames stopped at %v", seen)
 		}
@@ -208,9 +234,12 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 			shown []int
 		)
 		for i, reader := range readers {
-			if err := reader.record(rings[i]); !errors.Is(err, interop.ErrNoFrame) || seen[i] > 0 {
+			err := reader.record(rings[i])
+			if !errors.Is(err, interop.ErrNoFrame) || seen[i] > 0 {
 				OK(t, err)
-				batch.Commands, turns, shown = append(batch.Commands, reader.commands.Handle()), append(turns, reader.turn), append(shown, i)
+				batch.Commands = append(batch.Commands, reader.commands.Handle())
+				turns = append(turns, reader.turn)
+				shown = append(shown, i)
 			}
 		}
 		OK(t, r.Submit(batch, turns...))
@@ -229,10 +258,12 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 	}
 }
 
-// Case S9.
+// In a Latest ring, a held frame must not stall the producer, and a slow frame must not stall the consumer.
 func TestLatestSidesDoNotWaitForEachOther(t *testing.T) {
+	skipIfShort(t, "TestLatestRingsInOneSubmit")
 	r := newRig(t)
-	ring, reader := r.ring(3, interop.Latest, rgba(8, 8)), r.reader(8, 8)
+	ring := r.ring(3, interop.Latest, rgba(8, 8))
+	reader := r.reader(8, 8)
 	finished := func(pause time.Duration) (turn interop.CUDATurn) {
 		OK(t, r.onCUDA(ring, func(begun interop.CUDATurn) error {
 			turn = begun

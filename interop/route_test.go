@@ -20,7 +20,8 @@ import (
 
 func (r *rig) queueRing(desc interop.RingDesc) *interop.Ring {
 	r.t.Helper()
-	if desc.Route = interop.RouteQueue; desc.Images == nil && desc.Slots == nil {
+	desc.Route = interop.RouteQueue
+	if desc.Images == nil && desc.Slots == nil {
 		desc.Images = []interop.ImageDesc{rgba(33, 17)}
 	}
 	return Must(r.NewRing(r.ctx, desc))(r.t)
@@ -45,23 +46,26 @@ func count(calls []string, name string) int {
 	return len(slices.DeleteFunc(slices.Clone(calls), func(call string) bool { return call != name }))
 }
 
-// Cases S1 and S10, on the queue route.
+// On the queue route, each frame must arrive whole in one submission, even after an abandoned Vulkan turn.
 func TestQueueRouteFrameIsOneSubmission(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
 	for depth := 1; depth <= 3; depth++ {
 		desc := rgba(33, 17)
 		desc.Layout = vk.LayoutTransferSrc
-		ring, reader := r.queueRing(interop.RingDesc{Depth: depth, Images: []interop.ImageDesc{desc}}), r.reader(33, 17)
-		for frame := uint64(1); frame <= 30; frame++ {
+		ring := r.queueRing(interop.RingDesc{Depth: depth, Images: []interop.ImageDesc{desc}})
+		reader := r.reader(33, 17)
+		for frame := uint64(1); frame <= unlessShort[uint64](30, 8); frame++ {
 			calls := spy.Calls(func() {
-				if OK(t, r.produce(ring, 0)); frame%7 == 0 {
+				OK(t, r.produce(ring, 0))
+				if frame%7 == 0 {
 					OK(t, reader.record(ring))
 					reader.turn.Abandon()
 				}
 				OK(t, reader.consume(ring))
 			})
-			if reader.expect(frame); count(calls, "vkQueueSubmit") != 1 || slices.Contains(calls, "cuLaunchKernel") {
+			reader.expect(frame)
+			if count(calls, "vkQueueSubmit") != 1 || slices.Contains(calls, "cuLaunchKernel") {
 				t.Fatalf("frame %d called %v", frame, calls)
 			}
 		}
@@ -71,10 +75,17 @@ func TestQueueRouteFrameIsOneSubmission(t *testing.T) {
 func TestQueueRouteInEveryKindOfRing(t *testing.T) {
 	r := newRig(t)
 	cuda, vulkan := interop.CUDA, interop.Vulkan
-	for _, stages := range [][]interop.Side{{cuda, vulkan}, {vulkan, cuda}, {vulkan, cuda, vulkan}, {cuda, cuda, vulkan}, {cuda, cuda}} {
+	for _, stages := range [][]interop.Side{
+		{cuda, vulkan},
+		{vulkan, cuda},
+		{vulkan, cuda, vulkan},
+		{cuda, cuda, vulkan},
+		{cuda, cuda},
+	} {
 		counters := []*interop.Buffer{r.counter(8), r.counter(8)}
-		ring, want := r.queueRing(interop.RingDesc{Stages: stages, Slots: [][]interop.Resource{{counters[0]}, {counters[1]}}}), 0
-		for frame := range 20 {
+		ring := r.queueRing(interop.RingDesc{Stages: stages, Slots: [][]interop.Resource{{counters[0]}, {counters[1]}}})
+		want := 0
+		for frame := range unlessShort(20, 4) {
 			for index, side := range stages {
 				if side == vulkan {
 					r.onVulkan(ring.Stage(index), func(vk.CommandBufferHandle) {})
@@ -89,11 +100,14 @@ func TestQueueRouteInEveryKindOfRing(t *testing.T) {
 				want += 2 * (frame % 2)
 			}
 		}
-		if OK(t, ring.Close()); r.count(counters[0], 4) != want || r.count(counters[1], 4) != want || r.count(counters[0], 0) != 0 {
-			t.Errorf("%v: the counters are %d and %d, want %d", stages, r.count(counters[0], 4), r.count(counters[1], 4), want)
+		OK(t, ring.Close())
+		if r.count(counters[0], 4) != want || r.count(counters[1], 4) != want || r.count(counters[0], 0) != 0 {
+			t.Errorf("%v: the counters are %d and %d, want %d",
+				stages, r.count(counters[0], 4), r.count(counters[1], 4), want)
 		}
 	}
-	latest, reader := r.queueRing(interop.RingDesc{Mode: interop.Latest}), r.reader(33, 17)
+	latest := r.queueRing(interop.RingDesc{Mode: interop.Latest})
+	reader := r.reader(33, 17)
 	var last interop.CUDATurn
 	for range 50 {
 		last = Must(latest.BeginCUDA(r.ctx))(t)
@@ -105,7 +119,8 @@ func TestQueueRouteInEveryKindOfRing(t *testing.T) {
 
 func TestUnsubmittedKernelsComeFirst(t *testing.T) {
 	r := newRig(t)
-	counter, free := r.counter(4), r.counter(4)
+	counter := r.counter(4)
+	free := r.counter(4)
 	ring := r.queueRing(interop.RingDesc{Slots: [][]interop.Resource{{counter}}})
 	for frame, after := range []func(interop.CUDATurn){
 		func(interop.CUDATurn) {}, func(turn interop.CUDATurn) { OK(t, turn.Wait(r.ctx)) },
@@ -114,42 +129,54 @@ func TestUnsubmittedKernelsComeFirst(t *testing.T) {
 		OK(t, r.raise(turn, counter), turn.End())
 		after(turn)
 		early := r.count(counter, 0)
-		if r.onVulkan(ring, func(vk.CommandBufferHandle) {}); early != frame+1 || r.count(counter, 0) != frame+1 {
+		r.onVulkan(ring, func(vk.CommandBufferHandle) {})
+		if early != frame+1 || r.count(counter, 0) != frame+1 {
 			t.Errorf("the counter was %d and then %d, want %d", early, r.count(counter, 0), frame+1)
 		}
 	}
 	turn := Must(ring.BeginCUDA(r.ctx))(t)
 	OK(t, r.raise(turn, free))
 	Fails(t, Err(free.Read(r.ctx, 0, 4)), interop.ErrTurn, "not been submitted")
-	if OK(t, turn.End()); r.count(free, 0) != 1 {
+	OK(t, turn.End())
+	if r.count(free, 0) != 1 {
 		t.Error("a resource in no hand-over was read before its kernel")
 	}
 }
 
 func TestFramesKeepTheirOrderInTheQueue(t *testing.T) {
+	skipIfShort(t, "TestUnsubmittedKernelsComeFirst")
 	r := newRig(t)
-	total, guest := r.counter(4), r.counter(4)
+	total := r.counter(4)
+	free := r.counter(4)
 	for name, hurry := range map[string]func(interop.CUDATurn) error{
-		"a guest": func(turn interop.CUDATurn) error {
-			return errors.Join(r.raise(turn, guest), turn.End(), turn.Wait(r.ctx))
+		"a launch on a resource in no hand-over": func(turn interop.CUDATurn) error {
+			return errors.Join(r.raise(turn, free), turn.End(), turn.Wait(r.ctx))
 		},
 		"a wait": func(turn interop.CUDATurn) error { return errors.Join(turn.End(), turn.Wait(r.ctx)) },
-		"a read": func(turn interop.CUDATurn) error { return errors.Join(turn.End(), Err(turn.Image(0).Read(r.ctx, 0))) },
+		"a read": func(turn interop.CUDATurn) error {
+			return errors.Join(turn.End(), Err(turn.Image(0).Read(r.ctx, 0)))
+		},
 	} {
-		// The library does not see that both frames use this.
-		ring, before, unseen := r.queueRing(interop.RingDesc{}), r.count(total, 0), total.Address(interop.RouteQueue)
+		// The library does not see that both frames use the counter, as they get its raw address.
+		ring := r.queueRing(interop.RingDesc{})
+		before := r.count(total, 0)
+		unseen := total.Address(interop.RouteQueue)
 		OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return r.raise(turn, unseen) }))
 		second := Must(ring.BeginCUDA(r.ctx))(t)
-		if OK(t, r.raise(second, unseen), hurry(second)); r.count(total, 0) != before+2 {
+		OK(t, r.raise(second, unseen), hurry(second))
+		if r.count(total, 0) != before+2 {
 			t.Errorf("after %s, the second frame has run and the first has not", name)
 		}
 	}
 }
 
 func TestDeviceClosesDuringASubmission(t *testing.T) {
+	skipIfShort(t, "TestClosingWhatARecordedKernelUses")
 	spy := Spy(t)
 	r := openRig(t)
-	ring, reader, submitting := r.queueRing(interop.RingDesc{}), r.reader(33, 17), make(chan struct{})
+	ring := r.queueRing(interop.RingDesc{})
+	reader := r.reader(33, 17)
+	submitting := make(chan struct{})
 	r.pattern = Must(r.LoadKernel(append([]byte("// newer than the ring\n"), PTX...), "pattern"))(t)
 	OK(t, r.produce(ring, 0), reader.record(ring))
 	var submitted atomic.Bool
@@ -162,7 +189,7 @@ func TestDeviceClosesDuringASubmission(t *testing.T) {
 	spy.Override("vkDestroyCuFunctionNVX", func(a intercept.Args, next intercept.Func) uintptr {
 		for !submitted.Load() {
 			t.Error("the kernel was destroyed before its submission")
-			time.Sleep(200 * time.Millisecond) // rather than fault a real GPU
+			time.Sleep(200 * time.Millisecond) // Going on now would fault a real GPU.
 		}
 		return next(a)
 	})
@@ -171,19 +198,22 @@ func TestDeviceClosesDuringASubmission(t *testing.T) {
 	OK(t, r.Close(), done(hang))
 }
 
-// Case L5, on the queue route.
+// On the queue route, closing a kernel or a buffer must not free it while a recorded launch still needs it.
 func TestClosingWhatARecordedKernelUses(t *testing.T) {
 	r := newRig(t)
-	ring, reader := r.queueRing(interop.RingDesc{}), r.reader(33, 17)
+	ring := r.queueRing(interop.RingDesc{})
+	reader := r.reader(33, 17)
 	for frame, closeAt := range []string{"open", "ended", "recorded", "submitted"} {
-		kernel, free := Must(r.LoadKernel(append([]byte("// "+closeAt+"\n"), PTX...), "pattern"))(t), r.counter(4)
+		kernel := Must(r.LoadKernel(append([]byte("// "+closeAt+"\n"), PTX...), "pattern"))(t)
+		free := r.counter(4)
 		at := func(moment string) {
 			if moment == closeAt {
 				OK(t, kernel.Close(), kernel.Close(), free.Close())
 			}
 		}
 		turn := Must(ring.BeginCUDA(r.ctx))(t)
-		OK(t, turn.Launch(kernel, cu.Grid2D(33, 17), turn.Image(0).Surface(0), int32(33), int32(17), uint32(frame), uint32(1000)))
+		surface := turn.Image(0).Surface(0)
+		OK(t, turn.Launch(kernel, cu.Grid2D(33, 17), surface, int32(33), int32(17), uint32(frame), uint32(1000)))
 		if closeAt == "open" {
 			OK(t, r.raise(turn, free))
 		}
@@ -210,7 +240,8 @@ func (r *rig) inQueue(from source, launch func(interop.VulkanTurn, vk.CommandBuf
 	if err := launch(turn, cmd); err != nil {
 		return err
 	}
-	return errors.Join(turn.Release(cmd), commands.End(), r.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn), turn.Wait(r.ctx))
+	submission := vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}
+	return errors.Join(turn.Release(cmd), commands.End(), r.Submit(submission, turn), turn.Wait(r.ctx))
 }
 
 func TestResourcesChangeRoute(t *testing.T) {
@@ -220,7 +251,8 @@ func TestResourcesChangeRoute(t *testing.T) {
 	for range 10 {
 		OK(t, r.onCUDA(h, func(turn interop.CUDATurn) error {
 			return turn.Launch(r.increment, cu.Grid1D(1), counter, int32(1), uint32(2000))
-		}), r.inQueue(h, func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
+		}))
+		OK(t, r.inQueue(h, func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
 			return turn.Launch(cmd, r.increment, cu.Grid1D(1), counter, int32(1), uint32(2000))
 		}))
 	}
@@ -240,21 +272,29 @@ func TestKernelBetweenTheCallersPasses(t *testing.T) {
 	Need(t)
 	r := newRig(t)
 	desc := rgba(16, 16)
-	desc.Usage, desc.Layout = vk.ImageUsageStorage, vk.LayoutTransferSrc
-	d, img, counter := r.Vulkan(), r.image(desc), r.counter(4)
+	desc.Usage = vk.ImageUsageStorage
+	desc.Layout = vk.LayoutTransferSrc
+	d := r.Vulkan()
+	img := r.image(desc)
+	counter := r.counter(4)
 	seen := Must(d.NewBuffer(vk.BufferDesc{Size: 4 + 2*1024, Memory: vk.MemoryHost}))(t)
 	at := func(offset int) vk.BufferOffset { return vk.BufferOffset{Buffer: seen.Handle(), Offset: offset} }
 	copy(seen.Bytes(), []byte{41, 0, 0, 0})
 	OK(t, r.inQueue(r.handover(img, counter), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
 		own := vk.BufferOffset{Buffer: counter.Vulkan()}
-		err := errors.Join(d.CopyBuffer(cmd, own, at(0), 4), turn.Launch(cmd, r.increment, cu.Grid1D(1), counter, int32(1), uint32(5000)), d.CopyBuffer(cmd, at(0), own, 4))
+		OK(t, d.CopyBuffer(cmd, own, at(0), 4))
+		OK(t, turn.Launch(cmd, r.increment, cu.Grid1D(1), counter, int32(1), uint32(5000)))
+		OK(t, d.CopyBuffer(cmd, at(0), own, 4))
+		level := vk.ImageLevel{Image: img.Vulkan(), Layout: desc.Layout, Width: 16, Height: 16}
 		for frame := range 2 {
-			err = errors.Join(err, turn.Launch(cmd, r.pattern, cu.Grid2D(16, 16), img.Surface(0), int32(16), int32(16), uint32(frame), uint32(5000)),
-				d.CopyFromImage(cmd, at(4+1024*frame), vk.ImageLevel{Image: img.Vulkan(), Layout: desc.Layout, Width: 16, Height: 16}))
+			OK(t, turn.Launch(cmd, r.pattern, cu.Grid2D(16, 16),
+				img.Surface(0), int32(16), int32(16), uint32(frame), uint32(5000)))
+			OK(t, d.CopyFromImage(cmd, at(4+1024*frame), level))
 		}
-		return errors.Join(err, d.Barrier(cmd, vk.Barrier{}))
+		return d.Barrier(cmd, vk.Barrier{})
 	}))
-	if want := slices.Concat([]byte{42, 0, 0, 0}, Pattern(16, 16, 0), Pattern(16, 16, 1)); !bytes.Equal(seen.Bytes(), want) {
+	want := slices.Concat([]byte{42, 0, 0, 0}, Pattern(16, 16, 0), Pattern(16, 16, 1))
+	if !bytes.Equal(seen.Bytes(), want) {
 		t.Errorf("the passes saw % x", seen.Bytes()[:12])
 	}
 }
@@ -273,8 +313,9 @@ func TestIndirectBuffersGetAFullBarrier(t *testing.T) {
 	for _, usage := range []vk.BufferUsage{vk.BufferUsageVertex, vk.BufferUsageIndirect} {
 		ring := r.queueRing(interop.RingDesc{Buffers: []interop.BufferDesc{{Size: 12, Usage: usage}}})
 		OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return r.raise(turn, turn.Buffer(0)) }))
-		if r.onVulkan(ring, func(vk.CommandBufferHandle) {}); full != (usage == vk.BufferUsageIndirect) {
-			t.Errorf("with the usage %#x, the barrier after the kernel is full: %t", usage, full)
+		r.onVulkan(ring, func(vk.CommandBufferHandle) {})
+		if full != (usage == vk.BufferUsageIndirect) {
+			t.Errorf("with the usage %v, the barrier after the kernel is full: %t", usage, full)
 		}
 	}
 }
@@ -283,15 +324,21 @@ func TestQueueRouteSurfacesOfEveryShapeAndFormat(t *testing.T) {
 	Need(t)
 	r := newRig(t)
 	descs := []interop.ImageDesc{
-		{Shape: vk.Shape1D, Width: 77}, {Shape: vk.Shape1D, Width: 77, Layers: 3}, {Width: 31, Height: 9, Layers: 3}, {Shape: vk.Shape3D, Width: 9, Height: 8, Depth: 7},
-		{Shape: vk.ShapeCube, Width: 10, Height: 10}, {Shape: vk.ShapeCube, Width: 10, Height: 10, Layers: 12},
+		{Shape: vk.Shape1D, Width: 77},
+		{Shape: vk.Shape1D, Width: 77, Layers: 3},
+		{Width: 31, Height: 9, Layers: 3},
+		{Shape: vk.Shape3D, Width: 9, Height: 8, Depth: 7},
+		{Shape: vk.ShapeCube, Width: 10, Height: 10},
+		{Shape: vk.ShapeCube, Width: 10, Height: 10, Layers: 12},
 	}
 	for i := range descs {
-		descs[i].Format, descs[i].Levels = vk.FormatR8G8B8A8Unorm, 3
+		descs[i].Format = vk.FormatR8G8B8A8Unorm
+		descs[i].Levels = 3
 	}
-	for _, f := range interop.Formats() {
+	for _, f := range sweptFormats() {
 		desc := interop.ImageDesc{Width: 22, Height: 14, Format: f.Format, Usage: vk.ImageUsageStorage}
-		if desc.Mutable = r.CheckImage(desc) != nil; !f.Depth && !f.CUDA.Compressed() {
+		desc.Mutable = r.CheckImage(desc) != nil
+		if !f.Depth && !f.CUDA.Compressed() {
 			descs = append(descs, desc)
 		}
 	}
@@ -302,10 +349,13 @@ func TestQueueRouteSurfacesOfEveryShapeAndFormat(t *testing.T) {
 		h := r.handover(img)
 		for i, p := range r.parts(img) {
 			data := noise(uint64(i), p.size())
-			OK(t, source.Write(r.ctx, 0, data), r.inQueue(h, func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
-				return turn.Launch(cmd, r.store, cu.Grid1D(len(data)), p.img.Surface(p.level), ViewType(desc.Shape, desc.Layers), source,
+			OK(t, source.Write(r.ctx, 0, data))
+			OK(t, r.inQueue(h, func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
+				shape := ViewType(desc.Shape, desc.Layers)
+				return turn.Launch(cmd, r.store, cu.Grid1D(len(data)), p.img.Surface(p.level), shape, source,
 					int32(p.rowBytes), int32(p.rows), int32(p.img.Slices(p.level)))
-			}), r.onStream(h, func(s *cu.Stream) error {
+			}))
+			OK(t, r.onStream(h, func(s *cu.Stream) error {
 				if !bytes.Equal(p.readInCUDA(r, s), data) {
 					t.Errorf("%s: level or plane %d is wrong", name(desc), i)
 				}
@@ -319,31 +369,45 @@ func TestQueueRouteSurfacesOfEveryShapeAndFormat(t *testing.T) {
 func TestQueueRouteRefusesBeforeRecording(t *testing.T) {
 	spy := Spy(t)
 	r := openRig(t)
-	ring, probe := r.queueRing(interop.RingDesc{}), Must(r.LoadKernel(PTX, "probe"))(t)
-	plain, free, linear := Must(r.CUDA().NewMemory(4))(t), r.counter(1024), rgba(8, 8)
+	ring := r.queueRing(interop.RingDesc{})
+	probe := Must(r.LoadKernel(PTX, "probe"))(t)
+	plain := Must(r.CUDA().NewMemory(4))(t)
+	free := r.counter(1024)
+	linear := rgba(8, 8)
 	linear.Linear = true
-	picture, storage := r.image(rgba(8, 8)), r.image(interop.ImageDesc{Width: 8, Height: 8, Format: vk.FormatR8G8B8A8Unorm, Usage: vk.ImageUsageStorage})
+	picture := r.image(rgba(8, 8))
+	storageDesc := rgba(8, 8)
+	storageDesc.Usage = vk.ImageUsageStorage
+	storage := r.image(storageDesc)
+	redBorder := cu.TextureDesc{AddressU: cu.AddressBorder, BorderColor: [4]float32{1, 0, 0, 1}}
+	fourBytes := interop.BufferView{Format: vk.FormatR8Unorm, Width: 4}
 	cube := r.image(interop.ImageDesc{Shape: vk.ShapeCube, Width: 8, Height: 8, Format: vk.FormatR8G8B8A8Unorm})
 	texture := func(img *interop.Image, desc cu.TextureDesc, view interop.View) any {
 		return Must(img.NewTexture(desc, view))(t)
 	}
 	arguments := map[string]any{
-		"cu.DevicePtr": plain.Ptr(), "Address in a struct": struct{ P [1]cu.DevicePtr }{}, "BufferUsageAddress": r.buffer(4),
-		"gives images none": Must(r.image(linear).Rows())(t).Start, "ImageUsageStorage": picture.Surface(0),
-		"textures of buffers": Must(free.NewTexture(cu.TextureDesc{}, interop.BufferView{Format: vk.FormatR8Unorm, Width: 4}))(t),
+		"cu.DevicePtr":        plain.Ptr(),
+		"Address in a struct": struct{ P [1]cu.DevicePtr }{},
+		"BufferUsageAddress":  r.buffer(4),
+		"gives images none":   Must(r.image(linear).Rows())(t).Start,
+		"ImageUsageStorage":   picture.Surface(0),
+		"textures of buffers": Must(free.NewTexture(cu.TextureDesc{}, fourBytes))(t),
 		"ImageUsageSampled":   texture(storage, cu.TextureDesc{}, interop.View{}),
-		"BorderColor":         texture(picture, cu.TextureDesc{AddressU: cu.AddressBorder, BorderColor: [4]float32{1, 0, 0, 1}}, interop.View{}),
+		"BorderColor":         texture(picture, redBorder, interop.View{}),
 		"follow the format":   texture(picture, cu.TextureDesc{SRGB: true}, interop.View{}),
 		"Mutable":             texture(picture, cu.TextureDesc{}, interop.View{Format: vk.FormatR32Uint}),
 		"CubeSeams":           texture(cube, cu.TextureDesc{CubeSeams: true}, interop.View{}),
 	}
 	commands := r.recording(r.Vulkan())
-	onCUDA, onVulkan := Must(ring.BeginCUDA(r.ctx))(t), Must(r.handover(r.buffer(4)).BeginVulkan(r.ctx, commands.Handle()))(t)
+	onCUDA := Must(ring.BeginCUDA(r.ctx))(t)
+	onVulkan := Must(r.handover(r.buffer(4)).BeginVulkan(r.ctx, commands.Handle()))(t)
 	defer onVulkan.Abandon()
 	calls := spy.Calls(func() {
 		for word, arg := range arguments {
-			Fails(t, onCUDA.Launch(probe, cu.Grid1D(1), free, int32(1), arg, int32(1), false), interop.ErrNotSupported, "argument 3", word)
-			Fails(t, onVulkan.Launch(commands.Handle(), probe, cu.Grid1D(1), free, int32(1), arg, int32(1), false), interop.ErrNotSupported, word)
+			err := onCUDA.Launch(probe, cu.Grid1D(1), free, int32(1), arg, int32(1), false)
+			Fails(t, err, interop.ErrNotSupported, "argument 3", word)
+			err = onVulkan.Launch(commands.Handle(), probe, cu.Grid1D(1), free, int32(1), arg, int32(1), false)
+			Fails(t, err, interop.ErrNotSupported, word)
 		}
 		grid := cu.Grid1D(1)
 		grid.SharedBytes = 49 << 10
@@ -355,11 +419,13 @@ func TestQueueRouteRefusesBeforeRecording(t *testing.T) {
 	if count(calls, "vkCmdPipelineBarrier")+count(calls, "vkCmdCuLaunchKernelNVX")+count(calls, "vkQueueSubmit") > 0 {
 		t.Errorf("the driver got %v", calls)
 	}
-	Fails(t, Err(Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t).BeginCUDA(r.ctx, ring)), interop.ErrNotSupported, "no CUDA stream")
-	Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Route: 2, Images: []interop.ImageDesc{linear}})), interop.ErrInvalid, "Route is 2")
+	stream := Must(r.BorrowStream(Must(r.CUDA().NewStream())(t).Handle()))(t)
+	Fails(t, Err(stream.BeginCUDA(r.ctx, ring)), interop.ErrNotSupported, "no CUDA stream")
+	unknownRoute := interop.RingDesc{Route: 2, Images: []interop.ImageDesc{linear}}
+	Fails(t, Err(r.NewRing(r.ctx, unknownRoute)), interop.ErrInvalid, "Route is 2")
 }
 
-// Case D5.
+// An adopted device that lacks what the queue route needs must name what to enable, and keep the stream route.
 func TestDeviceWithoutTheQueueRoute(t *testing.T) {
 	owner := newRig(t)
 	for word, change := range map[string]func(*vk.Host){
@@ -369,7 +435,8 @@ func TestDeviceWithoutTheQueueRoute(t *testing.T) {
 		host := owner.Vulkan().Host()
 		change(&host)
 		r := rigOn(t, Must(interop.Adopt(interop.Host{Vulkan: host}))(t))
-		Fails(t, Err(r.NewRing(r.ctx, interop.RingDesc{Route: interop.RouteQueue, Images: []interop.ImageDesc{rgba(8, 8)}})), interop.ErrNotSupported, word)
+		desc := interop.RingDesc{Route: interop.RouteQueue, Images: []interop.ImageDesc{rgba(8, 8)}}
+		Fails(t, Err(r.NewRing(r.ctx, desc)), interop.ErrNotSupported, word)
 		Fails(t, r.inQueue(r.handover(r.buffer(4)), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
 			return turn.Launch(cmd, r.increment, cu.Grid1D(1), uint64(0), int32(0), uint32(0))
 		}), interop.ErrNotSupported, word)
@@ -380,17 +447,21 @@ func TestDeviceWithoutTheQueueRoute(t *testing.T) {
 func TestQueueRouteOnOtherQueues(t *testing.T) {
 	e := newEngineRig(t, 1<<20)
 	counter := e.counter(4)
-	ring, want := e.queueRing(interop.RingDesc{Slots: [][]interop.Resource{{counter}}}), 0
+	ring := e.queueRing(interop.RingDesc{Slots: [][]interop.Resource{{counter}}})
+	want := 0
 	OK(t, e.onCUDA(ring, func(turn interop.CUDATurn) error { return e.raise(turn, counter) }))
 	for family, handle := range e.Queues {
 		queue := Must(e.BorrowQueue(interop.QueueDesc{Queue: handle, Family: family}))(t)
 		commands := e.recording(queue.Vulkan())
 		turn, err := queue.BeginVulkan(e.ctx, ring, commands.Handle())
-		if family == 1 { // NVIDIA's copy engines
+		if family == 1 { // This family has NVIDIA's copy engines.
 			Fails(t, err, interop.ErrNotSupported, "no compute")
 			continue
 		}
-		OK(t, err, turn.Release(commands.Handle()), commands.End(), queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn))
+		OK(t, err)
+		OK(t, turn.Release(commands.Handle()))
+		OK(t, commands.End())
+		OK(t, queue.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{commands.Handle()}}, turn))
 		OK(t, e.onCUDA(ring, func(turn interop.CUDATurn) error { return e.raise(turn, counter) }))
 		want++
 	}
@@ -399,8 +470,9 @@ func TestQueueRouteOnOtherQueues(t *testing.T) {
 	}
 }
 
-// Case L3, for what the queue route makes on first use.
+// What the queue route makes on first use must not leak, whichever driver call fails.
 func TestFailedQueueLaunchLeaksNothing(t *testing.T) {
+	skipIfShort(t, "TestFailedConstructorsLeakNothing")
 	spy := Spy(t)
 	r := openRig(t)
 	FailEachCall(t, spy, func() (io.Closer, error) {
@@ -416,7 +488,8 @@ func TestFailedQueueLaunchLeaksNothing(t *testing.T) {
 }
 
 func launchOnce(r *rig, dev *interop.Device) error {
-	ring, err := dev.NewRing(r.ctx, interop.RingDesc{Route: interop.RouteQueue, Depth: 1, Images: []interop.ImageDesc{rgba(8, 8)}})
+	desc := interop.RingDesc{Route: interop.RouteQueue, Depth: 1, Images: []interop.ImageDesc{rgba(8, 8)}}
+	ring, err := dev.NewRing(r.ctx, desc)
 	if err != nil {
 		return err
 	}

@@ -76,14 +76,17 @@ func (p part) readInCUDA(r *rig, s *cu.Stream) []byte {
 
 // writeInCUDA uses a kernel if asked to, and if there is a surface.
 func (p part) writeInCUDA(r *rig, turn interop.CUDATurn, staging cu.DevicePtr, data []byte, kernel bool) error {
-	desc, surface := p.img.Desc(), p.img.Surface(p.level)
+	desc := p.img.Desc()
+	surface := p.img.Surface(p.level)
 	kernel = kernel && surface.Handle() != 0
 	err := turn.Do(func(s *cu.Stream) (err error) {
 		err = s.Write(r.ctx, staging, data)
-		switch rows, notLinear := p.img.Rows(); {
-		case notLinear == nil:
+		switch {
+		case desc.Linear:
+			rows := Must(p.img.Rows())(r.t)
 			for y := range p.rows {
-				err = errors.Join(err, s.Copy(rows.Start.Ptr().Add(y*rows.Pitch), staging.Add(y*p.rowBytes), p.rowBytes))
+				row := rows.Start.Ptr().Add(y * rows.Pitch)
+				err = errors.Join(err, s.Copy(row, staging.Add(y*p.rowBytes), p.rowBytes))
 			}
 		case !kernel:
 			err = errors.Join(err, s.CopyToArray(p.array, staging, p.rowBytes))
@@ -93,7 +96,8 @@ func (p part) writeInCUDA(r *rig, turn interop.CUDATurn, staging cu.DevicePtr, d
 	if err != nil || !kernel {
 		return err
 	}
-	return turn.Launch(r.store, cu.Grid1D(len(data)), surface, ViewType(desc.Shape, desc.Layers), staging, int32(p.rowBytes), int32(p.rows), int32(p.img.Slices(p.level)))
+	return turn.Launch(r.store, cu.Grid1D(len(data)), surface, ViewType(desc.Shape, desc.Layers),
+		staging, int32(p.rowBytes), int32(p.rows), int32(p.img.Slices(p.level)))
 }
 
 // rounds say which way plain data goes. The GPU compresses that, and never noise. If only one API's
@@ -107,7 +111,8 @@ func (r *rig) cross(images ...*interop.Image) {
 	var resources []interop.Resource
 	var parts []part
 	for _, img := range images {
-		resources, parts = append(resources, img), append(parts, r.parts(img)...)
+		resources = append(resources, img)
+		parts = append(parts, r.parts(img)...)
 	}
 	h := r.handover(resources...)
 	defer h.Close()
@@ -117,8 +122,10 @@ func (r *rig) cross(images ...*interop.Image) {
 	for round, plain := range rounds {
 		var there, back [][]byte
 		for i, p := range parts {
-			seed, format := 2*(round*len(parts)+i), p.img.Desc().Format
-			there, back = append(there, texels(format, seed, p.size(), plain.toCUDA)), append(back, texels(format, seed+1, p.size(), plain.toVulkan))
+			seed := 2 * (round*len(parts) + i)
+			format := p.img.Desc().Format
+			there = append(there, texels(format, seed, p.size(), plain.toCUDA))
+			back = append(back, texels(format, seed+1, p.size(), plain.toVulkan))
 			OK(r.t, p.img.Write(r.ctx, p.level, there[i]))
 		}
 		OK(r.t, r.onStream(h, func(s *cu.Stream) error {
@@ -128,8 +135,9 @@ func (r *rig) cross(images ...*interop.Image) {
 				}
 			}
 			return nil
-		}), r.onCUDA(h, func(turn interop.CUDATurn) (err error) {
-			for i, p := range parts { // a copy is the surer way to make the GPU compress
+		}))
+		OK(r.t, r.onCUDA(h, func(turn interop.CUDATurn) (err error) {
+			for i, p := range parts { // A copy is surer than a kernel to make the GPU compress.
 				err = errors.Join(err, p.writeInCUDA(r, turn, staging.Ptr(), back[i], !plain.toVulkan))
 			}
 			return err
@@ -142,7 +150,8 @@ func (r *rig) cross(images ...*interop.Image) {
 	}
 }
 
-// crossBothWays is quicker for several images at once, as they share a hand-over.
+// crossBothWays makes images and sends data through them from each API to the other. One call for several
+// images is quicker than a call for each, as the images share a hand-over.
 func (r *rig) crossBothWays(descs ...interop.ImageDesc) {
 	r.t.Helper()
 	var images []*interop.Image
@@ -155,7 +164,8 @@ func (r *rig) crossBothWays(descs ...interop.ImageDesc) {
 }
 
 func name(d interop.ImageDesc) string {
-	return fmt.Sprintf("%v %v %dx%dx%d layers=%d levels=%d usage=%#x linear=%t", d.Format, d.Shape, d.Width, d.Height, d.Depth, d.Layers, d.Levels, d.Usage, d.Linear)
+	return fmt.Sprintf("%v %v %dx%dx%d layers=%d levels=%d usage=%v linear=%t",
+		d.Format, d.Shape, d.Width, d.Height, d.Depth, d.Layers, d.Levels, d.Usage, d.Linear)
 }
 
 // canTry is false, on the stand-in, for an image that lavapipe lacks or lays out in its own way.
@@ -163,16 +173,33 @@ func (r *rig) canTry(desc interop.ImageDesc) bool {
 	return Real() || desc.Format.Planes() == 1 && !errors.Is(r.CheckImage(desc), interop.ErrNotSupported)
 }
 
+// sweptFormats returns every format or, with -short, one of each kind.
+func sweptFormats() []interop.FormatInfo {
+	if !testing.Short() {
+		return interop.Formats()
+	}
+	return []interop.FormatInfo{
+		formatInfo(vk.FormatB8G8R8A8Srgb),
+		formatInfo(vk.FormatR32Sint),
+		formatInfo(vk.FormatB10G11R11Ufloat),
+		formatInfo(vk.FormatD32Sfloat),
+		formatInfo(vk.FormatBC7Unorm),
+		formatInfo(vk.FormatNV12),
+	}
+}
+
 func TestEveryFormatIsExact(t *testing.T) {
 	r := newRig(t)
 	if count := len(interop.Formats()); count <= 60 {
 		t.Errorf("there are only %d formats", count)
 	}
-	for _, f := range interop.Formats() {
+	for _, f := range sweptFormats() {
 		t.Run(f.Format.String(), func(t *testing.T) {
 			desc := interop.ImageDesc{Width: 87, Height: 45, Levels: 3, Format: f.Format}
 			if f.Planes != nil {
-				desc.Width, desc.Height, desc.Levels = 322, 242, 1
+				desc.Width = 322
+				desc.Height = 242
+				desc.Levels = 1
 			}
 			if !r.canTry(desc) {
 				t.Skip("lavapipe lacks the format")
@@ -181,7 +208,8 @@ func TestEveryFormatIsExact(t *testing.T) {
 		})
 	}
 	for _, format := range formats.Refused() {
-		Fails(t, r.CheckImage(interop.ImageDesc{Width: 8, Height: 8, Format: format}), interop.ErrNotSupported, format.String(), "; use ")
+		err := r.CheckImage(interop.ImageDesc{Width: 8, Height: 8, Format: format})
+		Fails(t, err, interop.ErrNotSupported, format.String(), "; use ")
 	}
 }
 
@@ -195,22 +223,45 @@ func randomImage(rng *rand.Rand) interop.ImageDesc {
 		}
 		return int(math.Pow(float64(limit), rng.Float64()) + 0.5)
 	}
-	desc := interop.ImageDesc{Format: f.Format, Shape: vk.Shape(rng.IntN(4)), Width: size(600), Height: size(600), Layers: 1, Usage: vk.ImageUsageSampled}
+	desc := interop.ImageDesc{
+		Format: f.Format,
+		Shape:  vk.Shape(rng.IntN(4)),
+		Width:  size(600),
+		Height: size(600),
+		Layers: 1,
+		Usage:  vk.ImageUsageSampled,
+	}
 	if rng.IntN(2) == 0 {
 		desc.Layers += size(6)
 	}
 	switch {
 	case f.Planes != nil:
-		return interop.ImageDesc{Format: f.Format, Width: 2 * desc.Width, Height: 2 * desc.Height, Linear: rng.IntN(4) == 0, Usage: desc.Usage}
+		return interop.ImageDesc{
+			Format: f.Format,
+			Width:  2 * desc.Width,
+			Height: 2 * desc.Height,
+			Linear: rng.IntN(4) == 0,
+			Usage:  desc.Usage,
+		}
 	case rng.IntN(20) == 0:
-		return interop.ImageDesc{Format: f.Format, Width: desc.Width, Height: desc.Height, Linear: true, Usage: desc.Usage}
+		return interop.ImageDesc{
+			Format: f.Format,
+			Width:  desc.Width,
+			Height: desc.Height,
+			Linear: true,
+			Usage:  desc.Usage,
+		}
 	case desc.Shape == vk.Shape1D:
 		desc.Width, desc.Height = size(8000), 1
 	case desc.Shape == vk.Shape3D:
-		desc.Width, desc.Height, desc.Depth, desc.Layers = size(100), size(100), size(70), 1
+		desc.Width = size(100)
+		desc.Height = size(100)
+		desc.Depth = size(70)
+		desc.Layers = 1
 	case desc.Shape == vk.ShapeCube:
 		desc.Width = size(130)
-		desc.Height, desc.Layers = desc.Width, desc.Layers*vk.CubeFaces
+		desc.Height = desc.Width
+		desc.Layers *= vk.CubeFaces
 	}
 	desc.Levels = 1 + rng.IntN(vk.MipLevels(desc.Width, desc.Height, desc.Depth))
 	desc.Usage |= []vk.ImageUsage{0, 0, vk.ImageUsageStorage, vk.ImageUsageColorAttachment}[rng.IntN(4)]
@@ -224,8 +275,13 @@ func randomImage(rng *rand.Rand) interop.ImageDesc {
 // Descriptions that the query refuses are drawn again, so they do not count.
 func TestRandomImagesAreExact(t *testing.T) {
 	e := newEngineRig(t, 128<<20)
-	rng, shapes := rand.New(rand.NewPCG(3, 2000)), map[int32]int{}
-	for n := 0; n < Pick(2000, 120); {
+	rng := rand.New(rand.NewPCG(3, 2000))
+	shapes := map[int32]int{}
+	const viewTypes = 7
+	for n := 0; n < Sweep(2000, 120); {
+		if testing.Short() && len(shapes) == viewTypes {
+			break
+		}
 		desc := randomImage(rng)
 		if err := e.CheckImage(desc); err != nil || !e.canTry(desc) {
 			if err != nil && !errors.Is(err, interop.ErrNotSupported) {
@@ -233,9 +289,13 @@ func TestRandomImagesAreExact(t *testing.T) {
 			}
 			continue
 		}
+		if testing.Short() && shapes[ViewType(desc.Shape, desc.Layers)] > 0 {
+			continue // With -short, one image of each view type is enough.
+		}
 		n++
 		shapes[ViewType(desc.Shape, desc.Layers)]++
-		own, offset := n%2 == 0, 1+rng.IntN(1<<20)
+		own := n%2 == 0
+		offset := 1 + rng.IntN(1<<20)
 		t.Run(fmt.Sprintf("%s own=%t", name(desc), own), func(t *testing.T) {
 			if own {
 				e.in(t).crossOwn(desc, offset)
@@ -244,19 +304,26 @@ func TestRandomImagesAreExact(t *testing.T) {
 			}
 		})
 	}
-	if t.Log("images by VkImageViewType:", shapes); len(shapes) != 7 {
+	t.Log("images by VkImageViewType:", shapes)
+	if len(shapes) != viewTypes {
 		t.Error("some shape was never tried")
 	}
 }
 
 // Large allocations have pages of their own kind.
 func TestLargeImagesAreExact(t *testing.T) {
+	skipIfShort(t, "TestRandomImagesAreExact")
 	Need(t)
 	e := newEngineRig(t, 64<<20)
 	for _, desc := range []interop.ImageDesc{
-		{Format: vk.FormatNV12}, {Format: vk.FormatP010}, {Format: vk.FormatNV12, Linear: true}, {Format: vk.FormatR8G8B8A8Unorm, Linear: true},
-		{Format: vk.FormatR8G8B8A8Unorm, Levels: 12, Usage: vk.ImageUsageColorAttachment}, {Format: vk.FormatBC7Srgb, Layers: 2, Levels: 3},
-		{Format: vk.FormatD16Unorm, Usage: vk.ImageUsageDepthAttachment}, {Format: vk.FormatD32Sfloat, Usage: vk.ImageUsageDepthAttachment},
+		{Format: vk.FormatNV12},
+		{Format: vk.FormatP010},
+		{Format: vk.FormatNV12, Linear: true},
+		{Format: vk.FormatR8G8B8A8Unorm, Linear: true},
+		{Format: vk.FormatR8G8B8A8Unorm, Levels: 12, Usage: vk.ImageUsageColorAttachment},
+		{Format: vk.FormatBC7Srgb, Layers: 2, Levels: 3},
+		{Format: vk.FormatD16Unorm, Usage: vk.ImageUsageDepthAttachment},
+		{Format: vk.FormatD32Sfloat, Usage: vk.ImageUsageDepthAttachment},
 	} {
 		desc.Width, desc.Height = 3840, 2160
 		e.crossBothWays(desc)
@@ -264,8 +331,9 @@ func TestLargeImagesAreExact(t *testing.T) {
 	}
 }
 
-// Case M4.
+// The two APIs can disagree on where each layer starts when an image has fewer levels than a full mip chain.
 func TestLayersWithAPartialChain(t *testing.T) {
+	skipIfShort(t, "TestRandomImagesAreExact")
 	e := newEngineRig(t, 4<<20)
 	for _, desc := range []interop.ImageDesc{
 		{Width: 87, Height: 13, Layers: 4, Levels: 2, Format: vk.FormatR8G8B8A8Unorm},
@@ -279,29 +347,36 @@ func TestLayersWithAPartialChain(t *testing.T) {
 	}
 }
 
-// Case M8.
+// A pointer into a tiled image would see garbled texels, so it must be refused. A linear image must report Vulkan's
+// own offset and pitch.
 func TestLinearImageIsAPitchedPointer(t *testing.T) {
 	r := newRig(t)
 	Fails(t, Err(r.image(rgba(8, 8)).Rows()), interop.ErrInvalid, "optimally tiled", "Linear")
 	desc := rgba(801, 700)
 	desc.Linear = true
-	img, paint := r.image(desc), Must(r.LoadKernel(PTX, "pattern_rows"))(t)
-	rows, h := Must(img.Rows())(t), r.handover(img)
+	img := r.image(desc)
+	paint := Must(r.LoadKernel(PTX, "pattern_rows"))(t)
+	rows := Must(img.Rows())(t)
+	h := r.handover(img)
 	plane := Must(interop.Planes(Must(interop.BorrowImage(r.Vulkan(), img.Vulkan(), desc.VulkanDesc()))(t)))(t)[0]
 	if rows.Offset != plane.Offset || rows.Pitch != plane.Pitch || plane.Pitch <= 4*801 {
-		t.Errorf("the offset and pitch are %d and %d, and Vulkan's are %d and %d", rows.Offset, rows.Pitch, plane.Offset, plane.Pitch)
+		t.Errorf("the offset and pitch are %d and %d, and Vulkan's are %d and %d",
+			rows.Offset, rows.Pitch, plane.Offset, plane.Pitch)
 	}
 	launch := func(turn interop.CUDATurn) error {
 		return turn.Launch(paint, cu.Grid2D(801, 700), rows.Start, int32(rows.Pitch), int32(801), int32(700), uint32(5))
 	}
-	if OK(t, r.onCUDA(h, launch)); !IsPattern(Must(img.Read(r.ctx, 0))(t), 801, 700, 5) {
+	OK(t, r.onCUDA(h, launch))
+	if !IsPattern(Must(img.Read(r.ctx, 0))(t), 801, 700, 5) {
 		t.Error("Vulkan read something else than the kernel wrote")
 	}
 	Fails(t, r.onCUDA(r.handover(r.buffer(4)), launch), interop.ErrInvalid, "another hand-over")
-	Fails(t, r.onCUDA(h, func(turn interop.CUDATurn) error { return r.paint(turn, 1, 0) }), interop.ErrInvalid, "linear", "Rows")
+	Fails(t, r.onCUDA(h, func(turn interop.CUDATurn) error {
+		return r.paint(turn, 1, 0)
+	}), interop.ErrInvalid, "linear", "Rows")
 }
 
-// Case M9.
+// The GPU may compress what it renders or clears, and CUDA must still read the exact colour and depth.
 func TestRenderedAttachmentsReachCUDA(t *testing.T) {
 	const width, height = 257, 129
 	e := newEngineRig(t, 8<<20)
@@ -311,29 +386,50 @@ func TestRenderedAttachmentsReachCUDA(t *testing.T) {
 		rows           int
 	}{
 		{vk.FormatD32Sfloat, binary.LittleEndian.AppendUint32(nil, math.Float32bits(0.25)), nil, 0},
-		{vk.FormatD32Sfloat, binary.LittleEndian.AppendUint32(nil, math.Float32bits(0.25)), binary.LittleEndian.AppendUint32(nil, math.Float32bits(0.5)), 50},
+		{
+			vk.FormatD32Sfloat,
+			binary.LittleEndian.AppendUint32(nil, math.Float32bits(0.25)),
+			binary.LittleEndian.AppendUint32(nil, math.Float32bits(0.5)),
+			50,
+		},
 		{vk.FormatD16Unorm, []byte{0, 0x40}, nil, 0},
 	} {
 		for _, own := range []bool{false, true} {
 			t.Run(fmt.Sprint(c.depth, c.rows, own), func(t *testing.T) {
 				r := e.in(t)
 				newImage := func(offset int, desc interop.ImageDesc) *interop.Image {
-					if desc.Width, desc.Height = width, height; own {
+					desc.Width, desc.Height = width, height
+					if own {
 						return r.ownImage(desc, offset)
 					}
 					return r.image(desc)
 				}
-				color := newImage(0, interop.ImageDesc{Format: vk.FormatR8G8B8A8Unorm, Usage: vk.ImageUsageColorAttachment, Layout: vk.LayoutColorAttachment})
-				depth := newImage(4<<20, interop.ImageDesc{Format: c.depth, Usage: vk.ImageUsageDepthAttachment, Layout: vk.LayoutDepthAttachment})
+				color := newImage(0, interop.ImageDesc{
+					Format: vk.FormatR8G8B8A8Unorm,
+					Usage:  vk.ImageUsageColorAttachment,
+					Layout: vk.LayoutColorAttachment,
+				})
+				depth := newImage(4<<20, interop.ImageDesc{
+					Format: c.depth, Usage: vk.ImageUsageDepthAttachment, Layout: vk.LayoutDepthAttachment,
+				})
 				h := r.handover(color, depth)
 				r.onVulkan(h, func(cmd vk.CommandBufferHandle) {
-					Drawing{Color: color.Vulkan(), Depth: depth.Vulkan(), DepthFormat: c.depth, Width: width, Height: height, Rows: c.rows}.Record(t, e.Host, cmd)
+					drawing := Drawing{
+						Color:       color.Vulkan(),
+						Depth:       depth.Vulkan(),
+						DepthFormat: c.depth,
+						Width:       width,
+						Height:      height,
+						Rows:        c.rows,
+					}
+					drawing.Record(t, e.Host, cmd)
 				})
 				wantColor := Pattern(width, height, 1)
 				if c.rows > 0 {
 					clear(wantColor[4*width*c.rows:])
 				}
-				wantDepth := slices.Concat(bytes.Repeat(c.drawn, width*c.rows), bytes.Repeat(c.cleared, width*(height-c.rows)))
+				drawn := bytes.Repeat(c.drawn, width*c.rows)
+				wantDepth := slices.Concat(drawn, bytes.Repeat(c.cleared, width*(height-c.rows)))
 				OK(t, r.onStream(h, func(s *cu.Stream) error {
 					for img, want := range map[*interop.Image][]byte{color: wantColor, depth: wantDepth} {
 						if got := r.parts(img)[0].readInCUDA(r.rig, s); !bytes.Equal(got, want) {
@@ -351,18 +447,22 @@ func TestPlanesOfOneImage(t *testing.T) {
 	Need(t)
 	r := newRig(t)
 	desc := interop.ImageDesc{Width: 6, Height: 4, Format: vk.FormatNV12}
-	img, frame := r.image(desc), noise(1, 6*4*3/2)
+	img := r.image(desc)
+	frame := noise(1, 6*4*3/2)
 	h := r.handover(img.Plane(1))
 	if h.Image(0) != img || img.Plane(2) != nil || img.Array() != nil {
 		t.Error("a plane does not stand for its image")
 	}
-	OK(t, img.Write(r.ctx, 0, frame), r.onStream(h, func(s *cu.Stream) error {
+	OK(t, img.Write(r.ctx, 0, frame))
+	OK(t, r.onStream(h, func(s *cu.Stream) error {
 		parts := r.parts(img)
 		if got := slices.Concat(parts[0].readInCUDA(r, s), parts[1].readInCUDA(r, s)); !bytes.Equal(got, frame) {
 			t.Errorf("CUDA read % x, want % x", got, frame)
 		}
 		return nil
 	}))
-	Fails(t, r.onCUDA(h, func(turn interop.CUDATurn) error { return r.paint(turn, 1, 0) }), interop.ErrInvalid, "2 planes", "Plane")
+	Fails(t, r.onCUDA(h, func(turn interop.CUDATurn) error {
+		return r.paint(turn, 1, 0)
+	}), interop.ErrInvalid, "2 planes", "Plane")
 	Fails(t, Err(img.NewTexture(cu.TextureDesc{}, interop.View{})), interop.ErrInvalid, "Plane")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -28,7 +29,8 @@ func blueFirst(format vk.Format) bool {
 // probed runs a turn over a buffer of probes, and returns them with their results.
 func (r *rig) probed(probes []Probe, turn func(*interop.Buffer)) []Probe {
 	data := Must(binary.Append(nil, binary.LittleEndian, probes))(r.t)
-	buffer := Must(r.NewBuffer(r.ctx, interop.BufferDesc{Size: len(data), Usage: vk.BufferUsageStorage | vk.BufferUsageAddress}))(r.t)
+	desc := interop.BufferDesc{Size: len(data), Usage: vk.BufferUsageStorage | vk.BufferUsageAddress}
+	buffer := Must(r.NewBuffer(r.ctx, desc))(r.t)
 	defer buffer.Close()
 	OK(r.t, buffer.Write(r.ctx, 0, data))
 	turn(buffer)
@@ -59,15 +61,19 @@ type sampling struct {
 }
 
 func (s sampling) probes(desc interop.ImageDesc) []Probe {
-	rng, probes := rand.New(rand.NewPCG(1, 2)), make([]Probe, 500)
+	rng := rand.New(rand.NewPCG(1, 2))
+	probes := make([]Probe, 500)
 	between := func(low, high float32) float32 { return low + (high-low)*rng.Float32() }
 	layers := cmp.Or(s.view.Layers, desc.Layers-s.view.FirstLayer)
 	for i := range probes {
 		p := &probes[i]
 		p.At = [4]float32{between(-1.2, 2.2), between(-0.3, 1.3), between(-0.3, 1.3)}
-		switch p.Level = between(0, float32(desc.Levels)); {
+		p.Level = between(0, float32(desc.Levels))
+		switch {
 		case s.sampler.TexelCoordinates:
-			p.At[0], p.At[1], p.Level = p.At[0]*float32(desc.Width), p.At[1]*float32(desc.Height), 0
+			p.At[0] *= float32(desc.Width)
+			p.At[1] *= float32(desc.Height)
+			p.Level = 0
 		case s.gradients:
 			p.Gradients = [4]float32{between(0.05, 0.4), between(-0.1, 0.1), between(-0.01, 0.01), between(0.01, 0.03)}
 		case desc.Shape == vk.Shape1D:
@@ -91,7 +97,9 @@ func (r *rig) agree(s sampling) {
 		OK(r.t, p.img.Write(r.ctx, p.level, texels(s.image.Format, i, p.size(), false)))
 	}
 	img := whole.Plane(s.plane)
-	f, probes, shape := formatInfo(cmp.Or(s.view.Format, img.Desc().Format)), s.probes(img.Desc()), ViewType(s.image.Shape, s.image.Layers)
+	f := formatInfo(cmp.Or(s.view.Format, img.Desc().Format))
+	probes := s.probes(img.Desc())
+	shape := ViewType(s.image.Shape, s.image.Layers)
 	texture := Must(img.NewTexture(s.sampler, s.view))(r.t)
 	inCUDA := r.sampleInCUDA(texture, shape, f.Integer, probes)
 	how := Sampling{
@@ -102,7 +110,10 @@ func (r *rig) agree(s sampling) {
 		how.Plane = s.plane + 1
 	}
 	if f.Integer {
-		how.Prefix = map[bool]string{true: "i", false: "u"}[strings.Contains(f.Format.String(), "SINT")]
+		how.Prefix = "u"
+		if strings.Contains(f.Format.String(), "SINT") {
+			how.Prefix = "i"
+		}
 	}
 	inVulkan := r.probed(probes, func(buffer *interop.Buffer) {
 		r.onVulkan(r.handover(img, buffer), func(cmd vk.CommandBufferHandle) {
@@ -113,7 +124,9 @@ func (r *rig) agree(s sampling) {
 	var refusal error
 	inQueue := r.probed(probes, func(buffer *interop.Buffer) {
 		refusal = r.inQueue(r.handover(buffer), func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
-			return turn.Launch(cmd, Must(r.LoadKernel(PTX, "probe"))(r.t), cu.Grid1D(len(probes)), buffer, int32(len(probes)), texture, shape, f.Integer)
+			kernel := Must(r.LoadKernel(PTX, "probe"))(r.t)
+			return turn.Launch(cmd, kernel, cu.Grid1D(len(probes)),
+				buffer, int32(len(probes)), texture, shape, f.Integer)
 		})
 	})
 	if shape == ViewType(vk.Shape1D, 1) || s.image.Linear {
@@ -133,7 +146,8 @@ func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {
 	case strings.HasPrefix(f.Format.String(), "BC1_RGB_"):
 		order = order[:3]
 	}
-	wrong, distinct := 0, map[uint32]bool{}
+	wrong := 0
+	distinct := map[uint32]bool{}
 	for i := range got {
 		distinct[want[i].Result[0]] = true
 		for channel, from := range order {
@@ -142,8 +156,10 @@ func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {
 			if a == b || !f.Integer && (math.Abs(x-y) <= 1e-4*max(1, math.Abs(y)) || math.IsNaN(x) && math.IsNaN(y)) {
 				continue
 			}
-			if wrong++; wrong == 1 {
-				tb.Errorf("at %v, level %v, channel %d: CUDA has %v (%#x), want %v (%#x)", got[i].At, got[i].Level, channel, x, a, y, b)
+			wrong++
+			if wrong == 1 {
+				tb.Errorf("at %v, level %v, channel %d: CUDA has %v (%#x), want %v (%#x)",
+					got[i].At, got[i].Level, channel, x, a, y, b)
 			}
 		}
 	}
@@ -154,66 +170,122 @@ func compareSamples(tb testing.TB, f interop.FormatInfo, got, want []Probe) {
 
 func TestTexturesAgreeWithVulkan(t *testing.T) {
 	Need(t)
-	r, cases := newRig(t), map[string]sampling{}
+	r := newRig(t)
+	cases := map[string]sampling{}
 	smooth := cu.TextureDesc{Filter: cu.FilterLinear, MipFilter: cu.FilterLinear}
 	with := func(change func(*cu.TextureDesc)) cu.TextureDesc {
 		desc := smooth
 		change(&desc)
 		return desc
 	}
-	for _, f := range interop.Formats() {
+	for _, f := range sweptFormats() {
 		s := sampling{image: interop.ImageDesc{Width: 38, Height: 22, Levels: 3, Format: f.Format}, sampler: smooth}
 		if f.Integer {
 			s.sampler = cu.TextureDesc{}
 		}
 		if f.Planes != nil {
-			s.image.Levels, s.plane = 1, 1
+			s.image.Levels = 1
+			s.plane = 1
 			cases[f.Format.String()+" luma"] = sampling{image: s.image, sampler: smooth}
 		}
 		if f.Raw {
-			s.sampler, s.view.Format = cu.TextureDesc{}, map[int]vk.Format{2: vk.FormatR16Uint, 4: vk.FormatR32Uint}[f.Bytes]
+			s.sampler = cu.TextureDesc{}
+			s.view.Format = vk.FormatR32Uint
+			if f.Bytes == 2 {
+				s.view.Format = vk.FormatR16Uint
+			}
 		}
 		cases[f.Format.String()] = s
 	}
 	shapes := map[string]interop.ImageDesc{
-		"1D": {Shape: vk.Shape1D, Width: 77}, "1D layers": {Shape: vk.Shape1D, Width: 77, Layers: 5},
-		"2D": {Width: 61, Height: 37}, "2D layers": {Width: 61, Height: 37, Layers: 5}, "3D": {Shape: vk.Shape3D, Width: 21, Height: 17, Depth: 11},
-		"cube": {Shape: vk.ShapeCube, Width: 18, Height: 18}, "cubes": {Shape: vk.ShapeCube, Width: 18, Height: 18, Layers: 24},
+		"1D":        {Shape: vk.Shape1D, Width: 77},
+		"1D layers": {Shape: vk.Shape1D, Width: 77, Layers: 5},
+		"2D":        {Width: 61, Height: 37},
+		"2D layers": {Width: 61, Height: 37, Layers: 5},
+		"3D":        {Shape: vk.Shape3D, Width: 21, Height: 17, Depth: 11},
+		"cube":      {Shape: vk.ShapeCube, Width: 18, Height: 18},
+		"cubes":     {Shape: vk.ShapeCube, Width: 18, Height: 18, Layers: 24},
 	}
 	for name, image := range shapes {
-		image.Format, image.Levels = vk.FormatR8G8B8A8Unorm, 4
+		image.Format = vk.FormatR8G8B8A8Unorm
+		image.Levels = 4
 		cases[name+" nearest"] = sampling{image: image}
 		for mode := range cu.AddressBorder + 1 {
 			cases[fmt.Sprint(name, " address ", mode)] = sampling{image: image, sampler: with(func(d *cu.TextureDesc) {
-				d.AddressU, d.AddressV, d.AddressW = mode, (mode+1)%4, (mode+2)%4
+				d.AddressU = mode
+				d.AddressV = (mode + 1) % 4
+				d.AddressW = (mode + 2) % 4
 			})}
 		}
-		cases[name+" levels 1-2"] = sampling{image: image, sampler: smooth, view: interop.View{FirstLevel: 1, Levels: 2}}
-		if unit := map[int]int{5: 1, 24: vk.CubeFaces}[image.Layers]; unit != 0 {
-			cases[name+" some"] = sampling{image: image, sampler: smooth, view: interop.View{FirstLayer: unit, Layers: 2 * unit}}
+		cases[name+" levels 1-2"] = sampling{
+			image:   image,
+			sampler: smooth,
+			view:    interop.View{FirstLevel: 1, Levels: 2},
+		}
+		if image.Layers > 1 {
+			unit := 1
+			if image.Shape == vk.ShapeCube {
+				unit = vk.CubeFaces
+			}
+			cases[name+" some"] = sampling{
+				image:   image,
+				sampler: smooth,
+				view:    interop.View{FirstLayer: unit, Layers: 2 * unit},
+			}
 		}
 	}
-	mipped, white := rgba(61, 37), [4]float32{1, 1, 1, 1}
+	mipped := rgba(61, 37)
+	white := [4]float32{1, 1, 1, 1}
 	mipped.Levels = 6
 	as := func(format vk.Format) interop.ImageDesc {
 		return interop.ImageDesc{Width: 61, Height: 37, Format: format}
 	}
 	linear := rgba(61, 37)
 	linear.Linear = true
-	cases["white border"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) { d.AddressU, d.BorderColor = cu.AddressBorder, white })}
+	cases["white border"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) {
+		d.AddressU = cu.AddressBorder
+		d.BorderColor = white
+	})}
 	cases["sRGB border"] = sampling{image: as(vk.FormatR8G8B8A8Srgb), sampler: cases["white border"].sampler}
-	cases["integer border"] = sampling{image: as(vk.FormatR8G8B8A8Uint), sampler: cu.TextureDesc{AddressU: cu.AddressBorder, BorderColor: white}}
+	cases["integer border"] = sampling{
+		image:   as(vk.FormatR8G8B8A8Uint),
+		sampler: cu.TextureDesc{AddressU: cu.AddressBorder, BorderColor: white},
+	}
 	cases["bias"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) { d.MipBias = -1.25 })}
-	cases["clamps"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) { d.MinLevel, d.MaxLevel = 1.5, 3.25 })}
-	cases["clamps in a view"] = sampling{image: mipped, sampler: cases["clamps"].sampler, view: interop.View{FirstLevel: 1}}
+	cases["clamps"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) {
+		d.MinLevel = 1.5
+		d.MaxLevel = 3.25
+	})}
+	cases["clamps in a view"] = sampling{
+		image:   mipped,
+		sampler: cases["clamps"].sampler,
+		view:    interop.View{FirstLevel: 1},
+	}
 	cases["gradients"] = sampling{image: mipped, sampler: smooth, gradients: true}
-	cases["anisotropy"] = sampling{image: mipped, sampler: with(func(d *cu.TextureDesc) { d.MaxAnisotropy = 16 }), gradients: true}
-	cases["texel coordinates"] = sampling{image: mipped, sampler: cu.TextureDesc{Filter: cu.FilterLinear, TexelCoordinates: true}, view: interop.View{FirstLevel: 1, Levels: 1}}
+	cases["anisotropy"] = sampling{
+		image:     mipped,
+		sampler:   with(func(d *cu.TextureDesc) { d.MaxAnisotropy = 16 }),
+		gradients: true,
+	}
+	cases["texel coordinates"] = sampling{
+		image:   mipped,
+		sampler: cu.TextureDesc{Filter: cu.FilterLinear, TexelCoordinates: true},
+		view:    interop.View{FirstLevel: 1, Levels: 1},
+	}
 	cases["as sRGB"] = sampling{image: mipped, sampler: smooth, view: interop.View{Format: vk.FormatR8G8B8A8Srgb}}
 	cases["as two halves"] = sampling{image: mipped, view: interop.View{Format: vk.FormatR16G16Sfloat}}
 	cases["as one integer"] = sampling{image: mipped, view: interop.View{Format: vk.FormatR32Sint}}
-	cases["linear image"] = sampling{image: linear, sampler: with(func(d *cu.TextureDesc) { d.AddressU = cu.AddressMirror })}
-	for name, s := range cases {
+	cases["linear image"] = sampling{
+		image:   linear,
+		sampler: with(func(d *cu.TextureDesc) { d.AddressU = cu.AddressMirror }),
+	}
+	// With -short, these cases stand for the shapes and the samplers.
+	short := []string{"1D nearest", "3D levels 1-2", "cubes some", "white border", "anisotropy", "linear image"}
+	for _, f := range sweptFormats() {
+		short = append(short, f.Format.String())
+	}
+	for _, name := range unlessShort(slices.Sorted(maps.Keys(cases)), short) {
+		s := cases[name]
 		t.Run(name, func(t *testing.T) { r.in(t).agree(s) })
 	}
 }
@@ -231,31 +303,41 @@ func near(a, b [4]float32) bool {
 	return slices.EqualFunc(a[:], b[:], func(x, y float32) bool { return math.Abs(float64(x-y)) < 0.002 })
 }
 
-// Case M6.
+// A surface must store bytes unchanged. A texture must decode sRGB, and must not reorder BGRA.
 func TestSRGBAndBGRA(t *testing.T) {
+	skipIfShort(t, "TestTexturesAgreeWithVulkan")
 	Need(t)
 	r := newRig(t)
-	for format, want := range map[vk.Format][4]float32{vk.FormatR8G8B8A8Srgb: {0.216, 0, 1, 0.502}, vk.FormatB8G8R8A8Unorm: {0.502, 0, 1, 0.502}} {
-		img, texel := r.image(interop.ImageDesc{Width: 1, Height: 1, Format: format}), []byte{128, 0, 255, 128}
-		staging, h := Must(r.CUDA().NewMemory(4))(t), r.handover(img)
+	for format, want := range map[vk.Format][4]float32{
+		vk.FormatR8G8B8A8Srgb:  {0.216, 0, 1, 0.502},
+		vk.FormatB8G8R8A8Unorm: {0.502, 0, 1, 0.502},
+	} {
+		img := r.image(interop.ImageDesc{Width: 1, Height: 1, Format: format})
+		texel := []byte{128, 0, 255, 128}
+		staging := Must(r.CUDA().NewMemory(4))(t)
+		h := r.handover(img)
 		OK(t, r.onCUDA(h, func(turn interop.CUDATurn) error {
 			return r.parts(img)[0].writeInCUDA(r, turn, staging.Ptr(), texel, true)
-		}), h.Close())
+		}))
+		OK(t, h.Close())
 		if got := Must(img.Read(r.ctx, 0))(t); !slices.Equal(got, texel) {
 			t.Errorf("%v: a surface stored %v as %v", format, texel, got)
 		}
-		if got := r.floatsAt(Must(img.NewTexture(cu.TextureDesc{}, interop.View{}))(t), ViewType(vk.Shape2D, 1), 0.5, 0.5); !near(got, want) {
+		texture := Must(img.NewTexture(cu.TextureDesc{}, interop.View{}))(t)
+		if got := r.floatsAt(texture, ViewType(vk.Shape2D, 1), 0.5, 0.5); !near(got, want) {
 			t.Errorf("%v: a texture gave %v, want %v", format, got, want)
 		}
 	}
 }
 
-// These have no equal in a plain Vulkan sampler.
+// A plain Vulkan sampler has no equal of these textures, so the test states the values that it expects.
 func TestTexturesOfBuffersBordersAndBlocks(t *testing.T) {
 	Need(t)
 	r := newRig(t)
 	const offset, pitch = 512, 64
-	flat, buffer, data := ViewType(vk.Shape2D, 1), r.buffer(offset+5*pitch), noise(4, offset+5*pitch)
+	flat := ViewType(vk.Shape2D, 1)
+	buffer := r.buffer(offset + 5*pitch)
+	data := noise(4, offset+5*pitch)
 	OK(t, buffer.Write(r.ctx, 0, data))
 	texel := func(at int) (values [4]float32) {
 		for i := range values {
@@ -263,14 +345,19 @@ func TestTexturesOfBuffersBordersAndBlocks(t *testing.T) {
 		}
 		return values
 	}
-	view, orange := interop.BufferView{Offset: offset, Format: vk.FormatR8G8B8A8Unorm, Width: 80}, [4]float32{1, 0.5, 0.25, 0.75}
+	view := interop.BufferView{Offset: offset, Format: vk.FormatR8G8B8A8Unorm, Width: 80}
+	orange := [4]float32{1, 0.5, 0.25, 0.75}
 	line := Must(buffer.NewTexture(cu.TextureDesc{}, view))(t)
-	view.Width, view.Height, view.Pitch = 10, 5, pitch
-	rows := Must(buffer.NewTexture(cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressBorder, BorderColor: orange}, view))(t)
+	view.Width = 10
+	view.Height = 5
+	view.Pitch = pitch
+	bordered := cu.TextureDesc{TexelCoordinates: true, AddressU: cu.AddressBorder, BorderColor: orange}
+	rows := Must(buffer.NewTexture(bordered, view))(t)
 	// Two BC1 blocks, of pure red and of pure blue.
 	blocks := r.image(interop.ImageDesc{Width: 2, Height: 1, Format: vk.FormatR32G32Uint})
 	OK(t, blocks.Write(r.ctx, 0, []byte{0, 0xf8, 0, 0, 0, 0, 0, 0, 0x1f, 0, 0, 0, 0, 0, 0, 0}))
-	decoded := Must(blocks.NewTexture(cu.TextureDesc{TexelCoordinates: true}, interop.View{Format: vk.FormatBC1RGBAUnorm}))(t)
+	asBC1 := interop.View{Format: vk.FormatBC1RGBAUnorm}
+	decoded := Must(blocks.NewTexture(cu.TextureDesc{TexelCoordinates: true}, asBC1))(t)
 	for name, c := range map[string][2][4]float32{
 		"by index":     {r.floatsAt(line, byIndex, 79), texel(4 * 79)},
 		"pitched":      {r.floatsAt(rows, flat, 9.5, 4.5), texel(4*pitch + 4*9)},
@@ -286,30 +373,47 @@ func TestTexturesOfBuffersBordersAndBlocks(t *testing.T) {
 
 func TestWrongTexturesAreRefused(t *testing.T) {
 	r := newRig(t)
-	img := r.image(interop.ImageDesc{Shape: vk.ShapeCube, Width: 8, Height: 8, Layers: 12, Levels: 2, Format: vk.FormatR8G8B8A8Unorm})
+	img := r.image(interop.ImageDesc{
+		Shape: vk.ShapeCube, Width: 8, Height: 8, Layers: 12, Levels: 2, Format: vk.FormatR8G8B8A8Unorm,
+	})
 	for word, view := range map[string]interop.View{
-		"no level 2": {FirstLevel: 2}, "Levels is 2": {FirstLevel: 1, Levels: 2}, "FirstLayer is 12": {FirstLayer: 12}, "multiple of 6": {Layers: 4},
-		"2 bytes": {Format: vk.FormatR8G8Unorm}, "three channels": {Format: vk.FormatR8G8B8Unorm}, "no view": {Format: vk.FormatA2B10G10R10Unorm},
+		"no level 2":       {FirstLevel: 2},
+		"Levels is 2":      {FirstLevel: 1, Levels: 2},
+		"FirstLayer is 12": {FirstLayer: 12},
+		"multiple of 6":    {Layers: 4},
+		"2 bytes":          {Format: vk.FormatR8G8Unorm},
+		"three channels":   {Format: vk.FormatR8G8B8Unorm},
+		"no view":          {Format: vk.FormatA2B10G10R10Unorm},
 	} {
 		Fails(t, Err(img.NewTexture(cu.TextureDesc{}, view)), nil, word)
 	}
 	for word, desc := range map[string]cu.TextureDesc{
-		"AddressW": {AddressW: 4}, "MaxAnisotropy is 17": {MaxAnisotropy: 17}, "finite": {MipBias: float32(math.NaN())}, "MinLevel is 2": {MinLevel: 2, MaxLevel: 1},
+		"AddressW":            {AddressW: 4},
+		"MaxAnisotropy is 17": {MaxAnisotropy: 17},
+		"finite":              {MipBias: float32(math.NaN())},
+		"MinLevel is 2":       {MinLevel: 2, MaxLevel: 1},
 	} {
 		Fails(t, Err(img.NewTexture(desc, interop.View{})), interop.ErrInvalid, word)
 	}
 	packed := r.image(interop.ImageDesc{Width: 8, Height: 8, Format: vk.FormatB10G11R11Ufloat})
-	Fails(t, Err(packed.NewTexture(cu.TextureDesc{}, interop.View{})), interop.ErrNotSupported, "B10G11R11_UFLOAT", "View.Format")
+	_, err := packed.NewTexture(cu.TextureDesc{}, interop.View{})
+	Fails(t, err, interop.ErrNotSupported, "B10G11R11_UFLOAT", "View.Format")
 	if blocks := (interop.ImageDesc{Width: 8, Height: 8, Levels: 2, Format: vk.FormatBC7Unorm}); r.canTry(blocks) {
-		Fails(t, Err(r.image(blocks).NewTexture(cu.TextureDesc{}, interop.View{FirstLevel: 1})), interop.ErrNotSupported, "BC7", "some levels")
+		_, err := r.image(blocks).NewTexture(cu.TextureDesc{}, interop.View{FirstLevel: 1})
+		Fails(t, err, interop.ErrNotSupported, "BC7", "some levels")
 	}
 	buffer := r.buffer(4096)
 	for word, view := range map[string]interop.BufferView{
-		"length": {Width: 1025}, "Offset is 4096": {Offset: 4096, Width: 1}, "past a multiple": {Offset: 4, Width: 1},
-		"Pitch is 36": {Width: 8, Height: 2, Pitch: 36}, "Pitch is 32": {Width: 9, Height: 2, Pitch: 32}, "Width": {Width: 1<<62 + 1},
+		"length":          {Width: 1025},
+		"Offset is 4096":  {Offset: 4096, Width: 1},
+		"past a multiple": {Offset: 4, Width: 1},
+		"Pitch is 36":     {Width: 8, Height: 2, Pitch: 36},
+		"Pitch is 32":     {Width: 9, Height: 2, Pitch: 32},
+		"Width":           {Width: 1<<62 + 1},
 	} {
 		view.Format = vk.FormatR8G8B8A8Unorm
 		Fails(t, Err(buffer.NewTexture(cu.TextureDesc{}, view)), interop.ErrInvalid, word)
 	}
-	Fails(t, Err(buffer.NewTexture(cu.TextureDesc{Filter: cu.FilterLinear}, interop.BufferView{Format: vk.FormatR8Unorm, Width: 1})), interop.ErrInvalid, "by index")
+	oneTexel := interop.BufferView{Format: vk.FormatR8Unorm, Width: 1}
+	Fails(t, Err(buffer.NewTexture(cu.TextureDesc{Filter: cu.FilterLinear}, oneTexel)), interop.ErrInvalid, "by index")
 }
