@@ -73,8 +73,8 @@ func (img *Image) queueSurface(level int) (uint64, error) {
 	return view.Handle, nil
 }
 
-// inQueue is a texture as the queue route sees it. It makes its view on first use.
-type inQueue struct {
+// queueTexture is a texture as the queue route sees it. It makes its view on first use.
+type queueTexture struct {
 	// image is nil for a texture of a buffer.
 	image *Image
 	desc  cu.TextureDesc
@@ -85,7 +85,7 @@ type inQueue struct {
 }
 
 // handle returns the kernel's argument. The texture must have been entered.
-func (t *inQueue) handle() (uint64, error) {
+func (t *queueTexture) handle() (uint64, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.made == nil {
@@ -98,7 +98,7 @@ func (t *inQueue) handle() (uint64, error) {
 	return t.made.Handle, nil
 }
 
-func (t *inQueue) makeView() (*nvx.View, error) {
+func (t *queueTexture) makeView() (*nvx.View, error) {
 	img := t.image
 	if img == nil {
 		return nil, notInQueue("there are no textures of buffers; pass the buffer itself")
@@ -128,7 +128,7 @@ func (t *inQueue) makeView() (*nvx.View, error) {
 	return img.dev.nvx.NewTexture(desc, t.desc)
 }
 
-func (t *inQueue) Close() error {
+func (t *queueTexture) Close() error {
 	if t.made == nil {
 		return nil
 	}
