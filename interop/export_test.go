@@ -24,7 +24,9 @@ func Formats() (all []FormatInfo) {
 	for _, format := range formats.All() {
 		t := formats.Texels[ImageDesc{Format: format}.plane(0).Format]
 		all = append(all, FormatInfo{
-			format, formats.Planes[format], t.Channel, t.Channels, t.Bytes(), t.Read == formats.ReadInteger, t.Read == formats.ReadSRGB, t.Read == formats.ReadDepth, t.Read == formats.ReadRaw,
+			Format: format, Planes: formats.Planes[format], CUDA: t.Channel, Channels: t.Channels, Bytes: t.Bytes(),
+			Integer: t.Read == formats.ReadInteger, SRGB: t.Read == formats.ReadSRGB,
+			Depth: t.Read == formats.ReadDepth, Raw: t.Read == formats.ReadRaw,
 		})
 	}
 	return all

@@ -30,7 +30,8 @@ func watchWaits(spy *intercept.Spy) func() []vk.Point {
 		mu.Lock()
 		waits = nil
 		for i, semaphore := range unsafe.Slice(info.PWaitSemaphores, info.WaitSemaphoreCount) {
-			waits = append(waits, vk.Point{Semaphore: vk.SemaphoreHandle(semaphore), Value: unsafe.Slice(values, i+1)[i]})
+			value := unsafe.Slice(values, i+1)[i]
+			waits = append(waits, vk.Point{Semaphore: vk.SemaphoreHandle(semaphore), Value: value})
 		}
 		mu.Unlock()
 		return next(a)

@@ -74,7 +74,9 @@ func (d *Device) receive(ctx context.Context, conn *net.UnixConn) (*Handover, er
 func (d *Device) rebuild(described wire.Description, files []*os.File, keep func(Resource)) (*Handover, error) {
 	var blocks []*Block
 	for i, b := range described.Blocks {
-		desc := BlockDesc{Label: fmt.Sprint(i), File: files[i], Size: b.Size, Dedicated: b.Dedicated, TypeBits: b.TypeBits}
+		desc := BlockDesc{
+			Label: fmt.Sprint(i), File: files[i], Size: b.Size, Dedicated: b.Dedicated, TypeBits: b.TypeBits,
+		}
 		if b.Allocator == wire.ByCUDA {
 			desc.Allocator = CUDA
 		}

@@ -29,6 +29,7 @@ func BenchmarkSmallRead(b *testing.B) {
 	source := Must(vulkan.NewBuffer(vk.BufferDesc{Size: 4}))(b)
 	staging := Must(vulkan.NewBuffer(vk.BufferDesc{Size: 4, Memory: vk.MemoryHost}))(b)
 	commands, done := Must(vulkan.NewCommandBuffer())(b), Must(vulkan.NewTimeline(vk.TimelineDesc{}))(b)
+	to, from := vk.BufferOffset{Buffer: staging.Handle()}, vk.BufferOffset{Buffer: source.Handle()}
 	var (
 		bare, read time.Duration
 		value      uint64
@@ -38,7 +39,7 @@ func BenchmarkSmallRead(b *testing.B) {
 		start, cmd := time.Now(), commands.Handle()
 		err := errors.Join(
 			commands.Begin(),
-			vulkan.CopyBuffer(cmd, vk.BufferOffset{Buffer: staging.Handle()}, vk.BufferOffset{Buffer: source.Handle()}, 4),
+			vulkan.CopyBuffer(cmd, to, from, 4),
 			vulkan.Barrier(cmd, vk.Barrier{}),
 			commands.End(),
 			vulkan.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}, Signals: []vk.Point{done.At(value)}}),

@@ -225,7 +225,8 @@ func TestFlushRunsEndedKernelsBeforeClose(t *testing.T) {
 	r := newRig(t)
 	for _, route := range bothRoutes {
 		first, second := r.counter(4), r.counter(4)
-		ring := Must(r.NewRing(r.ctx, interop.RingDesc{Route: route, Slots: [][]interop.Resource{{first}, {second}}}))(t)
+		slots := [][]interop.Resource{{first}, {second}}
+		ring := Must(r.NewRing(r.ctx, interop.RingDesc{Route: route, Slots: slots}))(t)
 		for range 2 {
 			OK(t, r.onCUDA(ring, func(turn interop.CUDATurn) error { return r.raise(turn, turn.Buffer(0)) }))
 		}

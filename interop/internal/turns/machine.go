@@ -47,7 +47,8 @@ type slot struct {
 func New(config Config) *Machine {
 	m := &Machine{config: config, slots: make([]slot, config.Slots), order: newOrder(config)}
 	for i := range m.slots {
-		m.slots[i] = slot{holder: nobody, progress: progress{submitted: config.FirstValue, completed: config.FirstValue}}
+		start := progress{submitted: config.FirstValue, completed: config.FirstValue}
+		m.slots[i] = slot{holder: nobody, progress: start}
 	}
 	return m
 }
