@@ -1,12 +1,12 @@
-// Package shaders holds the kernels and shaders of package video, the demo and the examples. The PTX and SPIR-V
-// are committed beside their sources, so building needs no CUDA toolkit or Vulkan SDK.
+// Package shaders holds the kernels and shaders of the demo, the examples and the vkcuda command. The PTX and
+// SPIR-V are committed beside their sources, so building needs no CUDA toolkit or Vulkan SDK.
 //
 // Which files there are, and what their kernels take, may change in any release.
 package shaders
 
 import "embed"
 
-// Without fused multiply-add a kernel rounds as its Go reference does.
+// Without fused multiply-add, a kernel rounds as its Go reference does.
 //go:generate go run ../cmd/vkcuda ptx -option=--fmad=false *.cu
 //go:generate go run ../internal/generate/shadergen
 

@@ -2,14 +2,20 @@ package video
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 
 	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/interop"
-	"github.com/vkcuda/vkcuda/shaders"
 	"github.com/vkcuda/vkcuda/vk"
 )
+
+// Without fused multiply-add, a kernel rounds as its Go reference in the tests does.
+//go:generate go run ../cmd/vkcuda ptx -option=--fmad=false video.cu
+
+//go:embed video.ptx
+var converterPTX []byte
 
 // A Converter has the kernels that go between pictures and images, each in one pass. They run on the
 // stream route. It is safe for concurrent use, and closing the device closes it.
@@ -20,13 +26,9 @@ func NewConverter(dev *interop.Device) (_ *Converter, err error) {
 	if dev == nil {
 		return nil, errNilDevice
 	}
-	ptx, err := shaders.Files.ReadFile("video.ptx")
-	if err != nil {
-		return nil, err
-	}
 	c := new(Converter)
 	for name, kernel := range map[string]**interop.Kernel{"to_rgba": &c.toRGBA, "to_planes": &c.toPlanes, "from_rgba": &c.fromRGBA} {
-		if *kernel, err = dev.LoadKernel(ptx, name); err != nil {
+		if *kernel, err = dev.LoadKernel(converterPTX, name); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
 	}
