@@ -18,3 +18,26 @@ func duration(ticks int64, num, den uint32) time.Duration {
 	ns, _ := bits.Div64(high, low, uint64(den))
 	return time.Duration(min(ns, math.MaxInt64))
 }
+
+// A tsClock follows the timestamps of MPEG-TS, which have 33 bits and so wrap about every 26 hours.
+type tsClock struct {
+	started  bool
+	previous int64 // the last timestamp, as the stream gave it
+	total    int64 // the ticks from the first timestamp to the last
+}
+
+// elapsed returns the ticks from the stream's first timestamp to this one. Timestamps come in decoding
+// order and can go back, so a step of half the clock's period or more counts as a step backwards.
+func (c *tsClock) elapsed(timestamp int64) int64 {
+	const period = 1 << 33
+	if c.started {
+		step := (timestamp - c.previous) & (period - 1)
+		if step >= period/2 {
+			step -= period
+		}
+		c.total += step
+	}
+	c.started = true
+	c.previous = timestamp
+	return c.total
+}

@@ -6,8 +6,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/bluenviron/mediacommon/v2/pkg/formats/mpegts"
-
 	"github.com/vkcuda/vkcuda/video"
 )
 
@@ -35,7 +33,7 @@ type ts struct {
 	complete bool  // the current PES packet seems to have ended
 	offset   int64 // bytes given to units
 
-	clock  mpegts.TimeDecoder
+	clock  tsClock
 	stamps []stamp
 	time   time.Duration
 }
@@ -216,7 +214,7 @@ func (f *ts) readHeader() {
 		if len(f.stamps) == maxStamps {
 			f.stamps = f.stamps[:maxStamps-1]
 		}
-		f.stamps = append(f.stamps, stamp{f.offset, duration(f.clock.Decode(pts), 1, tsClockRate)})
+		f.stamps = append(f.stamps, stamp{f.offset, duration(f.clock.elapsed(pts), 1, tsClockRate)})
 	}
 }
 
