@@ -18,14 +18,17 @@ import (
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
-// given is what the manual's code takes for granted.
+// given declares the variables that the manual's code uses without declaring them.
 const given = `
 var (
 	ctx context.Context; err error; dev *interop.Device; host vk.Host; cmd vk.CommandBufferHandle
 	ptx, source, data []byte; w, h, size, offset, pitch int; kernel *interop.Kernel; ring *interop.Ring
-	instance vulkan.Instance; createInfo vulkan.DeviceCreateInfo; conn *net.UnixConn; file *os.File; handover *interop.Handover
-	memory vk.MemoryHandle; vkBuffer vk.BufferHandle; vkImage vk.ImageHandle; bufferDesc interop.BufferDesc; imageDesc interop.ImageDesc
-	feed *video.Feed; feeds []*video.Feed; converter *video.Converter; luma, chroma cu.DevicePtr; picture video.Picture; stamp time.Duration
+	instance vulkan.Instance; createInfo vulkan.DeviceCreateInfo
+	conn *net.UnixConn; file *os.File; handover *interop.Handover
+	memory vk.MemoryHandle; vkBuffer vk.BufferHandle; vkImage vk.ImageHandle
+	bufferDesc interop.BufferDesc; imageDesc interop.ImageDesc
+	feed *video.Feed; feeds []*video.Feed; converter *video.Converter
+	luma, chroma cu.DevicePtr; picture video.Picture; stamp time.Duration
 )
 `
 
@@ -34,21 +37,27 @@ func pages(t *testing.T) []string {
 }
 
 func TestCodeInTheManualCompiles(t *testing.T) {
-	imports, head, blocks := newImporter(t), "package manual\n", 0
-	for _, path := range append(publicPackages(t), "context", "errors", "io", "net", "os", "time", "github.com/vulkan-go/vulkan") {
+	head := "package manual\n"
+	others := []string{"context", "errors", "io", "net", "os", "time", "github.com/vulkan-go/vulkan"}
+	for _, path := range append(publicPackages(t), others...) {
 		head += fmt.Sprintf("import %q\n", path)
 	}
+	config := types.Config{Importer: newImporter(t), Error: func(err error) {
+		var typeErr types.Error
+		if !errors.As(err, &typeErr) || !strings.Contains(typeErr.Msg, "and not used") {
+			t.Error(err)
+		}
+	}}
+	blocks := 0
 	for _, page := range pages(t) {
 		text := read(t, page)
 		for _, at := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatchIndex(text, -1) {
+			start, end := at[2], at[3]
+			position := fmt.Sprintf("%s:%d", filepath.Base(page), 1+strings.Count(text[:start], "\n"))
+			code := fmt.Sprintf("%s%sfunc _() {\n//line %s\n%s}", head, given, position, text[start:end])
 			files := token.NewFileSet()
-			code := fmt.Sprintf("%s%sfunc _() {\n//line %s:%d\n%s}", head, given, filepath.Base(page), 1+strings.Count(text[:at[2]], "\n"), text[at[2]:at[3]])
-			config := types.Config{Importer: imports, Error: func(err error) {
-				if typed := (types.Error{}); !errors.As(err, &typed) || !strings.Contains(typed.Msg, "and not used") {
-					t.Error(err)
-				}
-			}}
-			_, _ = config.Check("manual", files, []*ast.File{Must(parser.ParseFile(files, "", code, 0))(t)}, nil) // which has reported its errors
+			parsed := Must(parser.ParseFile(files, "", code, 0))(t)
+			_, _ = config.Check("manual", files, []*ast.File{parsed}, nil) // config.Error has reported the errors.
 			blocks++
 		}
 	}
@@ -58,16 +67,21 @@ func TestCodeInTheManualCompiles(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	links := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	for _, page := range pages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+		for _, link := range links.FindAllStringSubmatch(read(t, page), -1) {
+			file, anchor := link[1], link[2]
 			target := page
-			if link[1] != "" {
-				target = filepath.Join(filepath.Dir(page), link[1])
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if heading := "(?im)^#+ " + strings.ReplaceAll(link[2], "-", ",?[ -]") + "$"; link[2] != "" && !regexp.MustCompile(heading).MatchString(read(t, target)) {
-				t.Errorf("%s: %s has no heading %s", page, target, link[2])
+				continue
+			}
+			heading := "(?im)^#+ " + strings.ReplaceAll(anchor, "-", ",?[ -]") + "$"
+			if anchor != "" && !regexp.MustCompile(heading).MatchString(read(t, target)) {
+				t.Errorf("%s: %s has no heading %s", page, target, anchor)
 			}
 		}
 	}

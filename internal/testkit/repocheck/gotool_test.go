@@ -15,14 +15,19 @@ import (
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 )
 
-const root, module = "../../..", "github.com/vkcuda/vkcuda"
+const (
+	root   = "../../.."
+	module = "github.com/vkcuda/vkcuda"
+)
 
-// command returns a program's standard output.
+// command runs a program in a folder, with env added to its environment, and returns its standard output.
 func command(t *testing.T, folder string, env []string, args ...string) string {
 	t.Helper()
 	var messages strings.Builder
 	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = folder, append(os.Environ(), env...), &messages
+	cmd.Dir = folder
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stderr = &messages
 	output, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%v: %v\n%s%s", args, err, output, &messages)
@@ -30,9 +35,10 @@ func command(t *testing.T, folder string, env []string, args ...string) string {
 	return string(output)
 }
 
-// publicPackages lists those that another module can import.
+// publicPackages lists the packages that another module can import.
 func publicPackages(t *testing.T) (paths []string) {
-	for path := range strings.FieldsSeq(command(t, root, nil, "go", "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...")) {
+	libraries := command(t, root, nil, "go", "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...")
+	for path := range strings.FieldsSeq(libraries) {
 		if !strings.Contains(path, "/internal") {
 			paths = append(paths, path)
 		}
@@ -43,11 +49,13 @@ func publicPackages(t *testing.T) (paths []string) {
 // newImporter reads what the compiler made of the public packages and all that they import.
 func newImporter(t *testing.T) types.Importer {
 	files := map[string]string{}
-	for line := range strings.Lines(command(t, root, nil, append([]string{"go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}, publicPackages(t)...)...)) {
+	list := []string{"go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}
+	for line := range strings.Lines(command(t, root, nil, append(list, publicPackages(t)...)...)) {
 		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
 		files[path] = file
 	}
-	return importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
+	lookup := func(path string) (io.ReadCloser, error) { return os.Open(files[path]) }
+	return importer.ForCompiler(token.NewFileSet(), "gc", lookup)
 }
 
 func read(t *testing.T, path string) string { return string(Must(os.ReadFile(path))(t)) }
