@@ -12,11 +12,14 @@ import (
 	"github.com/vkcuda/vkcuda/video/internal/sps"
 )
 
-const defaultStep = 40 * time.Millisecond
+// defaultFrameTime is for a stream whose parameter sets state no rate.
+const defaultFrameTime = 40 * time.Millisecond
 
+// annexB reads bare H.264 or HEVC, which has no timestamps.
 type annexB struct {
-	units      splitter
-	time, step time.Duration
+	units     splitter
+	time      time.Duration // of the next packet
+	frameTime time.Duration
 }
 
 // isAnnexB accepts zeros alone too, as any number of them may lead the first start code.
@@ -26,7 +29,7 @@ func isAnnexB(head []byte) bool {
 }
 
 func openAnnexB(in *input) (format, video.Codec, error) {
-	f := &annexB{step: defaultStep}
+	f := &annexB{frameTime: defaultFrameTime}
 	s := &f.units
 	s.source = func() ([]byte, error) {
 		if err := in.more(); err != nil {
@@ -35,15 +38,17 @@ func openAnnexB(in *input) (format, video.Codec, error) {
 		return in.take(bufferBytes), nil
 	}
 	for at := 0; s.codec == 0; {
-		if at = s.find(at, maxProbeBytes); at < 0 {
+		at = s.find(at, maxProbeBytes)
+		if at < 0 {
 			if s.err != nil && !errors.Is(s.err, io.EOF) {
 				return nil, 0, s.err
 			}
-			return nil, 0, unsupported("unknown format, or Annex B that is cut off or has no parameter set near its start")
+			return nil, 0, unsupported(
+				"unknown format, or Annex B that is cut off or has no parameter set near its start")
 		}
 		at += len(startCode)
 		nal := s.head(at, parameterHeadBytes)
-		if len(nal) > 0 && nal[0]&0x80 != 0 { // MPEG-1, 2 and 4 use the bit that NAL units forbid
+		if len(nal) > 0 && nal[0]&0x80 != 0 { // MPEG-1, 2 and 4 use the bit that NAL units forbid.
 			return nil, 0, errUnknownFormat
 		}
 		s.codec = codecOf(nal)
@@ -53,11 +58,15 @@ func openAnnexB(in *input) (format, video.Codec, error) {
 
 // codecOf recognizes an H.264 sequence parameter set or an HEVC video parameter set.
 func codecOf(nal []byte) video.Codec {
-	switch {
-	case len(nal) < 6:
-	case string(nal[:2]) == "\x40\x01" && string(nal[4:6]) == "\xff\xff":
+	if len(nal) < 6 {
+		return 0
+	}
+	if string(nal[:2]) == "\x40\x01" && string(nal[4:6]) == "\xff\xff" {
 		return video.HEVC
-	case h264.NALUType(nal[0]&31) == h264.NALUTypeSPS && nal[0]&0x60 != 0 && nal[2]&3 == 0: // two reserved bits
+	}
+	isReference := nal[0]&0x60 != 0
+	reservedBitsAreZero := nal[2]&3 == 0
+	if h264.NALUType(nal[0]&31) == h264.NALUTypeSPS && isReference && reservedBitsAreZero {
 		return video.H264
 	}
 	return 0
@@ -67,12 +76,12 @@ func (f *annexB) next() (video.Packet, error) {
 	unit, _, err := f.units.next()
 	p := video.Packet{Data: unit, Time: f.time}
 	if rate := statedRate(f.units.codec, unit); rate >= 0.01 && rate <= 1000 {
-		f.step = time.Duration(float64(time.Second) / rate)
+		f.frameTime = time.Duration(float64(time.Second) / rate)
 	}
 	if f.units.field {
-		f.time += f.step / 2
+		f.time += f.frameTime / 2
 	} else {
-		f.time += f.step
+		f.time += f.frameTime
 	}
 	return p, err
 }

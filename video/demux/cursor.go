@@ -8,7 +8,8 @@ type cursor struct {
 
 func (c *cursor) bytes(n int64) []byte {
 	if n < 0 || n > int64(len(c.rest)) {
-		c.rest, c.short = nil, true
+		c.rest = nil
+		c.short = true
 		return nil
 	}
 	b := c.rest[:n]
@@ -18,7 +19,7 @@ func (c *cursor) bytes(n int64) []byte {
 
 func (c *cursor) skip(n int64) { c.bytes(n) }
 
-// number reads n bytes, unsigned if they are fewer than eight.
+// number reads an integer of n bytes, which is unsigned if n is less than eight.
 func (c *cursor) number(n int64) (v int64) {
 	for _, b := range c.bytes(n) {
 		v = v<<8 | int64(b)
@@ -26,7 +27,7 @@ func (c *cursor) number(n int64) (v int64) {
 	return v
 }
 
-// numberIf reads an optional field.
+// numberIf reads an optional field of n bytes, or returns fallback if the field is not present.
 func (c *cursor) numberIf(present bool, n, fallback int64) int64 {
 	if present {
 		return c.number(n)

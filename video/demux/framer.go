@@ -16,13 +16,18 @@ const (
 
 // A framer turns a container's samples into what a decoder takes.
 type framer struct {
-	codec       video.Codec
-	lengthBytes int64           // of the size ahead of each NAL unit
-	headers     []byte          // parameter sets with start codes, or AV1's configuration OBUs
-	known       map[string]bool // the parameter sets in headers
-	stale       bool            // the stream has parameter sets of its own, which headers would undo
-	begun       bool
-	out         []byte
+	codec video.Codec
+	// lengthBytes is the width of the length that comes ahead of each NAL unit.
+	lengthBytes int64
+	// headers has the container's parameter sets with start codes, or AV1's configuration OBUs.
+	headers []byte
+	// known has each parameter set that is in headers.
+	known map[string]bool
+	// stale says that the stream has brought parameter sets of its own, which headers would undo.
+	stale bool
+	// begun says that the first packet has been made.
+	begun bool
+	out   []byte
 }
 
 // newFramer takes the body of an avcC, hvcC or av1C box, which Matroska stores too.
@@ -56,14 +61,15 @@ func newFramer(codec video.Codec, config []byte) (*framer, error) {
 
 func (f *framer) addHeaders(c *cursor, count int64) {
 	for range count {
-		if nal := bytes.TrimRight(c.bytes(c.number(2)), "\x00"); len(nal) > 0 {
+		nal := bytes.TrimRight(c.bytes(c.number(2)), "\x00")
+		if len(nal) > 0 {
 			f.headers = append(append(f.headers, longStartCode...), nal...)
 			f.known[string(nal)] = true
 		}
 	}
 }
 
-// frame converts a sample. key is the container's word that decoding can start there.
+// frame converts a sample. key says that the container marks the sample as a place where decoding can start.
 func (f *framer) frame(sample []byte, key bool) ([]byte, error) {
 	switch {
 	case len(sample) == 0 || f.codec == video.VP9:
@@ -76,7 +82,8 @@ func (f *framer) frame(sample []byte, key bool) ([]byte, error) {
 
 func (f *framer) accessUnit(sample []byte, key bool) ([]byte, error) {
 	f.out = f.out[:0]
-	headersAt, stale := 0, f.stale
+	headersAt := 0
+	wasStale := f.stale
 	for c := (cursor{rest: sample}); len(c.rest) > 0; {
 		nal := c.bytes(c.number(f.lengthBytes))
 		if c.short {
@@ -93,13 +100,13 @@ func (f *framer) accessUnit(sample []byte, key bool) ([]byte, error) {
 		switch role := roleOf(f.codec, nal[0]); {
 		case role == roleKeySlice:
 			key = true
-		case role == roleDelimiter && first: // it has to stay first
+		case role == roleDelimiter && first: // A delimiter has to stay ahead of the parameter sets.
 			headersAt = len(f.out)
 		case role == roleParameters && !f.known[string(bytes.TrimRight(nal, "\x00"))]:
 			f.stale = true
 		}
 	}
-	if len(f.out) > 0 && (!f.begun || key && !stale) {
+	if len(f.out) > 0 && (!f.begun || key && !wasStale) {
 		f.out = slices.Insert(f.out, headersAt, f.headers...)
 		f.begun = true
 	}
@@ -136,7 +143,9 @@ func afterOBU(obus []byte) []byte {
 	const hasExtension, hasSize = 4, 2
 	c := cursor{rest: obus}
 	header := c.number(1)
-	c.numberIf(header&hasExtension != 0, 1, 0)
+	if header&hasExtension != 0 {
+		c.skip(1)
+	}
 	var size av1.LEB128
 	n, err := size.Unmarshal(c.rest)
 	if header&hasSize == 0 || err != nil {

@@ -38,7 +38,8 @@ func TestMissingSequenceHeader(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{temporalDelimiter + header + frame, temporalDelimiter + frame} {
-		if got, err := f.frame([]byte(frame), false); err != nil || string(got) != want {
+		got, err := f.frame([]byte(frame), false)
+		if err != nil || string(got) != want {
 			t.Errorf("got %q, %v, want %q", got, err, want)
 		}
 	}

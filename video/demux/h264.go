@@ -13,7 +13,7 @@ import (
 type h264Pictures struct {
 	sps   [32]*h264.SPS
 	pps   [256]*h264PPS
-	first h264Slice // of the current picture
+	first h264Slice // the first slice of the current picture
 }
 
 type h264PPS struct {
@@ -34,10 +34,11 @@ type h264Picture struct {
 	reference, idr, field, bottom bool
 }
 
-// learn keeps a parameter set. A damaged one is the decoder's to report.
+// learn keeps a parameter set. It ignores a damaged one, which the decoder will report.
 func (h *h264Pictures) learn(nal []byte) {
 	if h264.NALUType(nal[0]&31) == h264.NALUTypeSPS {
-		if sps := new(h264.SPS); sps.Unmarshal(nal) == nil && sps.ID < uint32(len(h.sps)) {
+		sps := new(h264.SPS)
+		if err := sps.Unmarshal(nal); err == nil && sps.ID < uint32(len(h.sps)) {
 			h.sps[sps.ID] = sps
 		}
 		return
@@ -45,7 +46,7 @@ func (h *h264Pictures) learn(nal []byte) {
 	r := payloadOf(nal)
 	id := r.Golomb()
 	pps := &h264PPS{sps: r.Golomb()}
-	r.Flag()
+	r.Flag() // entropy coding mode
 	pps.bottomOrder = r.Flag()
 	skipSliceGroups(r)
 	r.SkipGolombs(2) // reference counts
@@ -63,7 +64,8 @@ func skipSliceGroups(r *bitread.Reader) {
 	if lastGroup == 0 {
 		return
 	}
-	switch r.Golomb() {
+	mapType := r.Golomb()
+	switch mapType {
 	case 0:
 		r.SkipGolombs(lastGroup + 1)
 	case 2:
@@ -80,7 +82,8 @@ func skipSliceGroups(r *bitread.Reader) {
 
 // starts reports whether a slice is the first of its picture.
 func (h *h264Pictures) starts(nal []byte) bool {
-	s, first := h.parseSlice(nal), h.first
+	s := h.parseSlice(nal)
+	first := h.first
 	if s.redundant {
 		return false
 	}
@@ -96,7 +99,8 @@ func (h *h264Pictures) starts(nal []byte) bool {
 }
 
 func (h *h264Pictures) parseSlice(nal []byte) (s h264Slice) {
-	r, p := payloadOf(nal), &s.picture
+	r := payloadOf(nal)
+	p := &s.picture
 	s.macroblock = r.Golomb()
 	r.Golomb() // slice type
 	p.pps = r.Golomb()
@@ -105,7 +109,8 @@ func (h *h264Pictures) parseSlice(nal []byte) (s h264Slice) {
 	}
 	pps := h.pps[p.pps]
 	sps := h.sps[pps.sps]
-	p.reference, p.idr = nal[0]&0x60 != 0, h264.NALUType(nal[0]&31) == h264.NALUTypeIDR
+	p.reference = nal[0]&0x60 != 0
+	p.idr = h264.NALUType(nal[0]&31) == h264.NALUTypeIDR
 	if sps.SeparateColourPlaneFlag {
 		s.plane = r.Bits(2)
 	}

@@ -25,7 +25,8 @@ func newInput(r io.Reader) *input {
 	// A file that is a pipe has a Seek too, so only trying it tells.
 	if s, ok := r.(io.Seeker); ok {
 		if origin, err := s.Seek(0, io.SeekCurrent); err == nil {
-			in.seeker, in.origin = s, origin
+			in.seeker = s
+			in.origin = origin
 		}
 	}
 	return in
@@ -43,11 +44,11 @@ func (in *input) peek(n int) []byte {
 	return b
 }
 
-// take consumes up to n bytes, waiting for only one, and returns none if the source has stopped.
+// take consumes up to n bytes. It waits for only one byte, and returns none if the source has stopped.
 func (in *input) take(n int64) []byte {
 	in.peek(1)
 	b := in.peek(int(min(n, int64(in.buffer.Buffered()))))
-	_, _ = in.buffer.Discard(len(b)) // buffered, so it cannot fail
+	_, _ = in.buffer.Discard(len(b)) // The bytes are buffered, so this cannot fail.
 	in.pos += int64(len(b))
 	return b
 }
@@ -60,7 +61,7 @@ func (in *input) failure() error {
 	return fmt.Errorf("demux: reading the input: %w", in.err)
 }
 
-// stopped explains why the bytes of what did not arrive.
+// stopped returns the error for a source that stopped inside the part of the file that what names.
 func (in *input) stopped(what string) error {
 	if err := in.failure(); err != nil {
 		return err
@@ -79,12 +80,13 @@ func (in *input) more() error {
 	return io.EOF
 }
 
-// read reads n bytes over buf, which grows only as they arrive.
+// read reads n bytes, and reuses buf for them. The buffer grows only as the bytes arrive.
 func (in *input) read(buf []byte, n int64, limit int, what string) ([]byte, error) {
 	if n > int64(limit) {
 		return nil, tooLarge(what, limit)
 	}
-	for buf = buf[:0]; len(buf) < int(n); {
+	buf = buf[:0]
+	for len(buf) < int(n) {
 		b := in.take(n - int64(len(buf)))
 		if len(b) == 0 {
 			return nil, in.stopped(what)
@@ -107,7 +109,8 @@ func (in *input) moveTo(pos int64, what string) error {
 			return invalid("cannot seek in %s: %w", what, err)
 		}
 		in.buffer.Reset(in.source)
-		in.pos, in.err = target, nil
+		in.pos = target
+		in.err = nil
 	}
 	if pos < in.pos {
 		if err := in.failure(); err != nil {
@@ -116,7 +119,8 @@ func (in *input) moveTo(pos int64, what string) error {
 		return unsupported("%s lies behind data already read, and the input cannot seek", what)
 	}
 	for in.pos < pos {
-		if len(in.take(pos-in.pos)) == 0 {
+		skipped := in.take(pos - in.pos)
+		if len(skipped) == 0 {
 			return in.stopped(what)
 		}
 	}

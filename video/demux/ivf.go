@@ -14,7 +14,7 @@ const (
 type ivf struct {
 	in       *input
 	framer   *framer
-	num, den uint32
+	num, den uint32 // A tick lasts num/den seconds.
 	buf      []byte
 }
 
@@ -24,9 +24,13 @@ func openIVF(in *input) (format, video.Codec, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	name := string(h[8:12])
-	codec := map[string]video.Codec{"VP90": video.VP9, "AV01": video.AV1}[name]
-	if codec == 0 {
+	var codec video.Codec
+	switch name := string(h[8:12]); name {
+	case "VP90":
+		codec = video.VP9
+	case "AV01":
+		codec = video.AV1
+	default:
 		return nil, 0, otherCodec(name)
 	}
 	le := binary.LittleEndian

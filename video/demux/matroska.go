@@ -35,8 +35,8 @@ const (
 type matroska struct {
 	in      *input
 	claimed int64 // the input must reach this far
-	scale   int64 // nanoseconds a tick
-	cluster int64 // its time in ticks
+	scale   int64 // the nanoseconds in a tick
+	cluster int64 // the current cluster's time, in ticks
 	track   *matroskaTrack
 	buf     []byte
 
@@ -48,9 +48,11 @@ type matroska struct {
 func openMatroska(in *input) (format, video.Codec, error) {
 	f := &matroska{in: in, scale: defaultScale}
 	for f.track == nil {
-		if err := f.element(); errors.Is(err, io.EOF) {
+		err := f.element()
+		if errors.Is(err, io.EOF) {
 			return nil, 0, cutOff("the Matroska headers")
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -69,11 +71,12 @@ func (f *matroska) next() (p video.Packet, err error) {
 	}
 	p.Time = f.time
 	p.Data, err = f.track.framer.frame(frame, f.key)
-	f.frames, f.time = f.frames[1:], f.time+f.track.step
+	f.frames = f.frames[1:]
+	f.time += f.track.step
 	return p, err
 }
 
-// varint reads an EBML number, and also returns the marker bit that gave its length, or 0 if it has none.
+// varint reads an EBML number. It also returns the marker bit that gave the length, which is 0 for a bad number.
 func varint(c *cursor) (value, marker int64) {
 	if len(c.rest) == 0 {
 		c.short = true
@@ -117,6 +120,7 @@ func (f *matroska) header() (id, size int64, err error) {
 	return id, size, nil
 }
 
+// element reads the next element. For an element that it enters, it reads only the header.
 func (f *matroska) element() error {
 	id, size, err := f.header()
 	if err != nil {
@@ -179,10 +183,11 @@ func (f *matroska) block(size int64) (err error) {
 	}
 	block, err := ebml.UnmarshalBlock(bytes.NewReader(f.buf), size)
 	if err != nil {
-		// Not wrapped: the cause can be io.EOF, which would pass for a clean end.
+		// The cause is not wrapped, because it can be io.EOF, which would pass for a clean end.
 		return invalid("%s is damaged: %s", what, err.Error())
 	}
-	f.frames, f.key = block.Data, block.Keyframe
+	f.frames = block.Data
+	f.key = block.Keyframe
 	f.time = time.Duration((f.cluster + int64(block.Timecode)) * f.scale)
 	return nil
 }

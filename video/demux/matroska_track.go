@@ -39,12 +39,16 @@ type matroskaTrack struct {
 // An element is the body of a Matroska element.
 type element []byte
 
-// children stops at the first damaged one.
+// children gives the ID and body of each child element, and stops at the first damaged one.
 func (e element) children() iter.Seq2[int64, element] {
 	return func(yield func(int64, element) bool) {
 		for c := (cursor{rest: e}); len(c.rest) > 0; {
 			id, size, ok := elementHeader(&c)
-			if body := c.bytes(size); !ok || c.short || !yield(id, body) {
+			body := c.bytes(size)
+			if !ok || c.short {
+				return
+			}
+			if !yield(id, body) {
 				return
 			}
 		}

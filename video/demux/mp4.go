@@ -19,7 +19,7 @@ type mp4 struct {
 	nextBox int64
 	track   *mp4Track
 	samples sampleSource
-	framer  *framer // of the last sample
+	framer  *framer // the framer of the last sample
 	buf     []byte
 	moof    []byte
 }
@@ -31,7 +31,8 @@ type sample struct {
 	key          bool
 }
 
-// A sampleSource decodes its table a sample at a time, so a claimed count costs nothing. It ends with io.EOF.
+// A sampleSource decodes its table a sample at a time, so a claimed count costs nothing. After the last
+// sample it returns io.EOF.
 type sampleSource interface {
 	next() (sample, error)
 }
@@ -163,9 +164,11 @@ func (f *mp4) next() (p video.Packet, err error) {
 	}
 	// Note the boxes on the way to the sample, since a pipe cannot come back to them.
 	for f.nextBox < s.offset {
-		if _, err = f.enterBox(); errors.Is(err, io.EOF) {
+		_, err = f.enterBox()
+		if errors.Is(err, io.EOF) {
 			return p, cutOff(what)
-		} else if err != nil {
+		}
+		if err != nil {
 			return p, err
 		}
 	}
@@ -175,19 +178,23 @@ func (f *mp4) next() (p video.Packet, err error) {
 	if f.buf, err = f.in.read(f.buf, s.size, video.MaxPacketBytes, what); err != nil {
 		return p, err
 	}
-	if framer := f.track.framers[s.description-1]; framer != f.framer {
-		framer.begun, framer.stale, framer.out = false, false, f.takeOutput()
-		f.framer = framer
-	}
+	f.useFramer(f.track.framers[s.description-1])
 	p.Time = f.track.delay + duration(s.ticks-f.track.firstTick, 1, f.track.timescale)
 	p.Data, err = f.framer.frame(f.buf, s.key)
 	return p, err
 }
 
-// takeOutput takes the last framer's buffer, so that a track holds only one.
-func (f *mp4) takeOutput() (out []byte) {
-	if f.framer != nil {
-		out, f.framer.out = f.framer.out, nil
+// useFramer changes to the framer of another sample description. That framer starts afresh, and takes over
+// the last one's buffer, so that a track holds only one buffer.
+func (f *mp4) useFramer(next *framer) {
+	if next == f.framer {
+		return
 	}
-	return out
+	next.begun = false
+	next.stale = false
+	if f.framer != nil {
+		next.out = f.framer.out
+		f.framer.out = nil
+	}
+	f.framer = next
 }

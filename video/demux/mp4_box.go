@@ -7,7 +7,8 @@ type box []byte
 
 // boxHeader returns a box's type and the size of its body. available counts from the start of the header.
 func boxHeader(c *cursor, available int64) (kind string, size int64) {
-	size, kind = c.number(4), string(c.bytes(4))
+	size = c.number(4)
+	kind = string(c.bytes(4))
 	switch size {
 	case 0:
 		return kind, available - 8
@@ -21,7 +22,8 @@ func boxHeader(c *cursor, available int64) (kind string, size int64) {
 func nextBox(c *cursor, want string) box {
 	for len(c.rest) >= 8 {
 		kind, size := boxHeader(c, int64(len(c.rest)))
-		if body := c.bytes(size); kind == want {
+		body := c.bytes(size)
+		if kind == want {
 			return body
 		}
 	}
@@ -31,8 +33,11 @@ func nextBox(c *cursor, want string) box {
 func (b box) all(kind string) iter.Seq[box] {
 	return func(yield func(box) bool) {
 		c := cursor{rest: b}
-		for child := nextBox(&c, kind); child != nil && yield(child); {
-			child = nextBox(&c, kind)
+		for {
+			child := nextBox(&c, kind)
+			if child == nil || !yield(child) {
+				return
+			}
 		}
 	}
 }
@@ -46,8 +51,10 @@ func (b box) find(path ...string) box {
 
 // fields starts a box that has a version and flags. The version sets the width of its times, in bytes.
 func (b box) fields() (c cursor, timeBytes, flags int64) {
-	c, timeBytes = cursor{rest: b}, 4
-	if c.number(1) == 1 {
+	c = cursor{rest: b}
+	version := c.number(1)
+	timeBytes = 4
+	if version == 1 {
 		timeBytes = 8
 	}
 	flags = c.number(3)

@@ -58,14 +58,16 @@ func (f *fragment) next() (sample, error) {
 				return sample{}, err
 			}
 		}
-		if s := f.row(); f.wanted {
+		s := f.row()
+		if f.wanted {
 			return s, nil
 		}
 	}
 }
 
 func (f *fragment) advance() error {
-	if trun := nextBox(&f.truns, "trun"); trun != nil {
+	trun := nextBox(&f.truns, "trun")
+	if trun != nil {
 		return f.enterRun(trun)
 	}
 	traf := nextBox(&f.trafs, "traf")
@@ -95,8 +97,11 @@ func (f *fragment) enterTrack(traf box) error {
 	if c.short {
 		return errDamagedFragment
 	}
-	f.base, f.wanted, f.truns = f.offset, id == f.track.id, cursor{rest: traf}
-	if tfdt, timeBytes, _ := traf.find("tfdt").fields(); f.wanted && !tfdt.short {
+	f.base = f.offset
+	f.wanted = id == f.track.id
+	f.truns = cursor{rest: traf}
+	tfdt, timeBytes, _ := traf.find("tfdt").fields()
+	if f.wanted && !tfdt.short {
 		f.track.decoded = tfdt.number(timeBytes)
 	}
 	return nil
@@ -110,13 +115,14 @@ func (f *fragment) enterRun(trun box) error {
 	}
 	f.nextFlags = c.numberIf(flags&trunFirstFlags != 0, 4, f.defaults.flags)
 	rowBytes := 4 * int64(bits.OnesCount64(uint64(flags&(trunDuration|trunSize|trunFlags|trunShift))))
-	f.rows, f.columns = cursor{rest: c.bytes(count * rowBytes)}, flags
+	f.rows = cursor{rest: c.bytes(count * rowBytes)}
+	f.columns = flags
 	switch {
 	case c.short:
 		return errDamagedFragment
 	case flags&trunSize == 0 && !f.wanted:
 		f.offset += count * f.defaults.size
-	case rowBytes == 0 && f.defaults.size == 0: // billions of empty samples would take no bytes to claim
+	case rowBytes == 0 && f.defaults.size == 0: // A file could claim billions of empty samples in no bytes.
 		f.track.decoded += count * f.defaults.duration
 	default:
 		f.left = count
@@ -126,8 +132,10 @@ func (f *fragment) enterRun(trun box) error {
 
 func (f *fragment) row() sample {
 	column := func(flag, fallback int64) int64 { return f.rows.numberIf(f.columns&flag != 0, 4, fallback) }
-	length, size := column(trunDuration, f.defaults.duration), column(trunSize, f.defaults.size)
-	flags, shift := column(trunFlags, f.nextFlags), int32(column(trunShift, 0))
+	length := column(trunDuration, f.defaults.duration)
+	size := column(trunSize, f.defaults.size)
+	flags := column(trunFlags, f.nextFlags)
+	shift := int32(column(trunShift, 0))
 	s := sample{
 		offset: f.offset, size: size, description: f.defaults.description,
 		ticks: f.track.decoded + int64(shift), key: flags&sampleNotKey == 0,
@@ -135,6 +143,8 @@ func (f *fragment) row() sample {
 	if f.wanted {
 		f.track.decoded += length
 	}
-	f.offset, f.nextFlags, f.left = f.offset+size, f.defaults.flags, f.left-1
+	f.offset += size
+	f.nextFlags = f.defaults.flags
+	f.left--
 	return s
 }

@@ -25,7 +25,7 @@ type sampleTable struct {
 	offset      int64
 }
 
-// runs expands rows of a count and a value. It gives 0 past the end.
+// runs expands a table whose rows are a count and a value. Past the end of the table, each value is 0.
 type runs struct {
 	rows        cursor
 	left, value int64
@@ -33,7 +33,8 @@ type runs struct {
 
 func (r *runs) next() int64 {
 	for r.left <= 0 && !r.rows.short {
-		r.left, r.value = r.rows.number(4), r.rows.number(4)
+		r.left = r.rows.number(4)
+		r.value = r.rows.number(4)
 	}
 	r.left--
 	return r.value
@@ -55,10 +56,12 @@ func newSampleTable(track *mp4Track) (*sampleTable, error) {
 		offsetBytes: 4,
 	}
 	if wide := b.find("co64"); wide != nil {
-		t.offsets, t.offsetBytes = wide.rows(8), 8
+		t.offsets = wide.rows(8)
+		t.offsetBytes = 8
 	}
 	t.sizes, _, _ = b.find("stsz").fields()
-	t.fixedSize, t.count = t.sizes.number(4), t.sizes.number(4)
+	t.fixedSize = t.sizes.number(4)
+	t.count = t.sizes.number(4)
 	return t, nil
 }
 
@@ -91,9 +94,13 @@ func (t *sampleTable) next() (sample, error) {
 
 func (t *sampleTable) nextChunk() {
 	t.chunk++
-	if row := t.layouts; row.number(4) <= t.chunk && len(row.rest) >= 8 {
-		t.perChunk, t.description = row.number(4), row.number(4)
+	row := t.layouts // This copy reads ahead, and is kept only if the row applies from this chunk on.
+	firstChunk := row.number(4)
+	if firstChunk <= t.chunk && len(row.rest) >= 8 {
+		t.perChunk = row.number(4)
+		t.description = row.number(4)
 		t.layouts = row
 	}
-	t.offset, t.inChunk = t.offsets.number(t.offsetBytes), t.perChunk
+	t.offset = t.offsets.number(t.offsetBytes)
+	t.inChunk = t.perChunk
 }

@@ -15,7 +15,10 @@ const (
 
 var (
 	mp4Codecs = map[string]video.Codec{
-		"avc1": video.H264, "avc3": video.H264, "hvc1": video.HEVC, "hev1": video.HEVC, "vp09": video.VP9, "av01": video.AV1,
+		"avc1": video.H264, "avc3": video.H264,
+		"hvc1": video.HEVC, "hev1": video.HEVC,
+		"vp09": video.VP9,
+		"av01": video.AV1,
 	}
 	mp4Configs = map[video.Codec]string{video.H264: "avcC", video.HEVC: "hvcC", video.AV1: "av1C"}
 )
@@ -66,7 +69,8 @@ func (t *mp4Track) readDescriptions() error {
 	}
 	for range max(count, 1) {
 		kind, size := boxHeader(&c, int64(len(c.rest)))
-		entry, codec := box(c.bytes(size)), mp4Codecs[kind]
+		entry := box(c.bytes(size))
+		codec := mp4Codecs[kind]
 		switch {
 		case len(entry) < visualEntryBytes:
 			return invalid("an MP4 sample description is missing or damaged")
@@ -81,7 +85,8 @@ func (t *mp4Track) readDescriptions() error {
 		if err != nil {
 			return err
 		}
-		t.codec, t.framers = codec, append(t.framers, framer)
+		t.codec = codec
+		t.framers = append(t.framers, framer)
 	}
 	return nil
 }
@@ -89,7 +94,8 @@ func (t *mp4Track) readDescriptions() error {
 func (t *mp4Track) readEdits(elst box, movieTimescale uint32) {
 	c, timeBytes, _ := elst.fields()
 	for n := c.number(4); n > 0 && !c.short; n-- {
-		length, start := c.number(timeBytes), c.number(timeBytes)
+		length := c.number(timeBytes)
+		start := c.number(timeBytes)
 		c.skip(4) // rate
 		if timeBytes == 4 {
 			start = int64(int32(start))
@@ -105,14 +111,20 @@ func (t *mp4Track) readEdits(elst box, movieTimescale uint32) {
 }
 
 func (t *mp4Track) readDefaults(mvex box) error {
-	t.fragmented, t.defaults = mvex != nil, map[int64]sampleDefaults{}
+	t.fragmented = mvex != nil
+	t.defaults = map[int64]sampleDefaults{}
 	for trex := range mvex.all("trex") {
 		if len(t.defaults) == maxTracks {
 			return unsupported("the MP4 input has over %d tracks", maxTracks)
 		}
 		c, _, _ := trex.fields()
 		id := c.number(4)
-		t.defaults[id] = sampleDefaults{description: c.number(4), duration: c.number(4), size: c.number(4), flags: c.number(4)}
+		t.defaults[id] = sampleDefaults{
+			description: c.number(4),
+			duration:    c.number(4),
+			size:        c.number(4),
+			flags:       c.number(4),
+		}
 	}
 	return nil
 }

@@ -83,7 +83,8 @@ func essence(codec video.Codec, data []byte) (nals []string) {
 		return []string{string(data)}
 	}
 	for nal := range strings.SplitSeq(string(data), startCode) {
-		if nal = strings.TrimRight(nal, "\x00"); nal != "" && roleOf(codec, nal[0]) != roleDelimiter && !slices.Contains(nals, nal) {
+		nal = strings.TrimRight(nal, "\x00")
+		if nal != "" && roleOf(codec, nal[0]) != roleDelimiter && !slices.Contains(nals, nal) {
 			nals = append(nals, nal)
 		}
 	}
@@ -93,9 +94,11 @@ func essence(codec video.Codec, data []byte) (nals []string) {
 func TestContainersAgree(t *testing.T) {
 	eachClip(t, func(t *testing.T, name, source string) {
 		inOrder := []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
-		bare, order := source+".ivf", inOrder
-		if source[0] == 'h' {
-			bare, order = source+".annexb", []int{0, 4, 1, 2, 3, 5, 9, 6, 7, 8}
+		bare := source + ".ivf"
+		order := inOrder
+		if source == "h264" || source == "hevc" {
+			bare = source + ".annexb"
+			order = []int{0, 4, 1, 2, 3, 5, 9, 6, 7, 8}
 		}
 		if name == bare {
 			order = inOrder
@@ -107,7 +110,7 @@ func TestContainersAgree(t *testing.T) {
 		}
 		origin := time.Duration(0)
 		switch {
-		case strings.Contains(name, "fragments"): // these have no edit list to undo the delay of B pictures
+		case strings.Contains(name, "fragments"): // These have no edit list to undo the delay of B pictures.
 			origin = got[0].Time
 		case name == "h264-delayed.mp4":
 			origin = 2 * time.Second
@@ -138,7 +141,8 @@ func TestPipes(t *testing.T) {
 			defer w.Close()
 			_, _ = w.Write(data)
 		}()
-		for _, in := range []io.Reader{r, iotest.OneByteReader(bytes.NewReader(data)), iotest.DataErrReader(bytes.NewReader(data))} {
+		oneByte := iotest.OneByteReader(bytes.NewReader(data))
+		for _, in := range []io.Reader{r, oneByte, iotest.DataErrReader(bytes.NewReader(data))} {
 			_, got, err := readAll(in)
 			if name == source+".mp4" {
 				if !errors.Is(err, errs.ErrNotSupported) || !strings.Contains(err.Error(), "faststart") {
@@ -151,30 +155,40 @@ func TestPipes(t *testing.T) {
 	})
 }
 
+// sameButForPadding ignores trailing zeros, which may belong to the start code of a packet that was cut off.
+func sameButForPadding(a, b video.Packet) bool {
+	return bytes.Equal(bytes.TrimRight(a.Data, "\x00"), bytes.TrimRight(b.Data, "\x00"))
+}
+
 func TestCutOff(t *testing.T) {
+	step := 1
+	if testing.Short() {
+		step = 13
+	}
 	eachClip(t, func(t *testing.T, name, _ string) {
 		data := load(t, name)
-		want, unnoticed := mustRead(t, bytes.NewReader(data)), 0
-		for n := range data {
+		want := mustRead(t, bytes.NewReader(data))
+		bare := strings.HasSuffix(name, "annexb")
+		unnoticed := 0
+		for n := len(data) - 1; n >= 0; n -= step {
 			_, got, err := readAll(bytes.NewReader(data[:n]))
-			if err == nil {
+			switch {
+			case err == nil:
 				unnoticed++
-				if strings.HasSuffix(name, "ts") || strings.HasSuffix(name, "annexb") {
-					got = got[:len(got)-1] // these cannot tell whether the last picture is whole
+				if bare || strings.HasSuffix(name, "ts") {
+					got = got[:len(got)-1] // These formats cannot tell whether the last picture is whole.
 				}
-			} else if n > sniffBytes && !errors.Is(err, io.ErrUnexpectedEOF) && !strings.Contains(err.Error(), "no pictures") {
+			case n > sniffBytes && !errors.Is(err, io.ErrUnexpectedEOF) && !strings.Contains(err.Error(), "no pictures"):
 				t.Fatalf("cut at %d: %v", n, err)
 			}
-			if len(got) > len(want) || !slices.EqualFunc(got, want[:len(got)], func(a, b video.Packet) bool {
-				return bytes.Equal(bytes.TrimRight(a.Data, "\x00"), bytes.TrimRight(b.Data, "\x00"))
-			}) && !strings.HasSuffix(name, "annexb") {
+			if len(got) > len(want) || !bare && !slices.EqualFunc(got, want[:len(got)], sameButForPadding) {
 				t.Fatalf("cut at %d: a bad packet among %d, then %v", n, len(got), err)
 			}
 			if n == len(data)-1 && strings.Contains(name, "-") && len(got) < 9 {
 				t.Errorf("losing a byte left %d packets", len(got))
 			}
 		}
-		if unnoticed > 32 && !strings.HasSuffix(name, "annexb") {
+		if unnoticed > 32 && !bare {
 			t.Errorf("%d cuts went unnoticed", unnoticed)
 		}
 	})
@@ -193,7 +207,8 @@ func TestReadErrorsAreKept(t *testing.T) {
 func TestIndexFarBehindData(t *testing.T) {
 	data := load(t, "h264.mp4")
 	moov := bytes.LastIndex(data, []byte("moov")) - 4
-	r := bytes.NewReader(slices.Concat([]byte("lead"), data[:moov], []byte("\x00\x10\x00\x08free"), make([]byte, 1<<20), data[moov:]))
+	freeBox := append([]byte("\x00\x10\x00\x08free"), make([]byte, 1<<20)...)
+	r := bytes.NewReader(slices.Concat([]byte("lead"), data[:moov], freeBox, data[moov:]))
 	_, _ = r.Seek(4, io.SeekStart)
 	if !slices.EqualFunc(mustRead(t, r), mustRead(t, bytes.NewReader(data)), samePacket) {
 		t.Error("the packets differ")
@@ -228,7 +243,7 @@ func TestRefusals(t *testing.T) {
 	noise := make([]byte, 1<<16)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	ivfHeader := string(load(t, "vp9.ivf")[:ivfHeaderBytes])
-	for _, c := range [][2]string{
+	for _, c := range []struct{ input, want string }{
 		{"", "empty"},
 		{string(noise), "unknown format"},
 		{"\x00\x00\x01\xb3\x04\x00\x40", "unknown format"},
@@ -249,10 +264,10 @@ func TestRefusals(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, _, err := readAll(strings.NewReader(c[0]))
+		_, _, err := readAll(strings.NewReader(c.input))
 		runtime.ReadMemStats(&after)
-		if err == nil || !strings.HasPrefix(err.Error(), "demux: ") || !strings.Contains(err.Error(), c[1]) {
-			t.Errorf("got %v, want %q", err, c[1])
+		if err == nil || !strings.HasPrefix(err.Error(), "demux: ") || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
 		}
 		if n := after.TotalAlloc - before.TotalAlloc; n > 1<<20 {
 			t.Errorf("%v: allocated %d bytes", err, n)

@@ -10,7 +10,7 @@ import (
 
 const (
 	startCode = "\x00\x00\x01"
-	// How much of a NAL unit is enough to parse.
+	// These say how much of a NAL unit is enough to parse its header.
 	sliceHeadBytes     = 64
 	parameterHeadBytes = 64 << 10
 )
@@ -21,10 +21,11 @@ type splitter struct {
 	codec  video.Codec
 	h264   h264Pictures
 	err    error // why source stopped
-	whole  bool  // source stopped, whatever err says, at the end of an access unit
+	// endedAtUnit says that source stopped at the end of an access unit, whatever err says.
+	endedAtUnit bool
 
 	buf     []byte // the current unit and what has been read past it
-	offset  int64  // of buf in the stream
+	offset  int64  // where buf starts in the stream
 	scanned int    // start codes before this have been handled
 	prefix  int    // where the prefixes after the last slice start, or 0
 	picture bool   // the current unit has a slice
@@ -60,7 +61,10 @@ func (s *splitter) find(from, limit int) int {
 			return from + i
 		}
 		from = max(from, len(s.buf)-len(startCode)+1)
-		if len(s.buf) >= limit || !s.fill() {
+		if len(s.buf) >= limit {
+			return -1
+		}
+		if more := s.fill(); !more {
 			return -1
 		}
 	}
@@ -78,14 +82,14 @@ func (s *splitter) head(from, n int) []byte {
 // next returns an access unit, valid until the next call, and its offset in the stream.
 func (s *splitter) next() ([]byte, int64, error) {
 	for {
-		s.field = s.h264.first.picture.field // before the next picture takes its place
+		s.field = s.h264.first.picture.field // The next picture is about to replace this one.
 		at := s.find(s.scanned, 2*video.MaxPacketBytes)
 		if at < 0 {
 			return s.last()
 		}
 		s.scanned = at + len(startCode)
 		if at > 0 && s.buf[at-1] == 0 {
-			at-- // a four-byte start code
+			at-- // The start code has four bytes.
 		}
 		role, starts := s.inspect(s.scanned)
 		ends := starts && s.picture
@@ -93,9 +97,11 @@ func (s *splitter) next() ([]byte, int64, error) {
 			s.prefix = at
 		}
 		// Prefixes can also sit between the slices of a picture, so the next slice decides whose they are.
-		end, slice := s.prefix, role == roleSlice || role == roleKeySlice
+		end := s.prefix
+		slice := role == roleSlice || role == roleKeySlice
 		if slice || ends {
-			s.prefix, s.picture = 0, slice
+			s.prefix = 0
+			s.picture = slice
 		}
 		if ends {
 			return s.cut(end)
@@ -123,21 +129,27 @@ func (s *splitter) inspect(from int) (role, bool) {
 	return role, role == roleDelimiter
 }
 
+// cut takes the bytes before end out of the buffer, and returns them as next does.
 func (s *splitter) cut(end int) ([]byte, int64, error) {
-	unit, offset := s.buf[:end:end], s.offset
-	s.buf, s.offset, s.scanned = s.buf[end:], offset+int64(end), max(s.scanned-end, 0)
+	unit := s.buf[:end:end]
+	offset := s.offset
+	s.buf = s.buf[end:]
+	s.offset += int64(end)
+	s.scanned = max(s.scanned-end, 0)
 	return unit, offset, nil
 }
 
 // last handles the bytes that remain when the source has stopped.
 func (s *splitter) last() ([]byte, int64, error) {
 	clean := errors.Is(s.err, io.EOF)
-	picture, prefix := s.picture, s.prefix
-	s.picture, s.prefix = false, 0
+	hasWholePicture := s.picture && (clean || s.endedAtUnit)
+	prefix := s.prefix
+	s.picture = false
+	s.prefix = 0
 	switch {
-	case picture && prefix > 0 && (clean || s.whole):
+	case hasWholePicture && prefix > 0:
 		return s.cut(prefix)
-	case picture && (clean || s.whole):
+	case hasWholePicture:
 		return s.cut(len(s.buf))
 	case clean && len(s.buf) > 0:
 		return nil, 0, cutOff("the headers of a picture")

@@ -40,7 +40,8 @@ func TestSplitterBounds(t *testing.T) {
 				want[0] = string(make([]byte, 5000)) + code + strings.Join(sets, code) + want[0]
 				want[9] += "\x00\x00\x00"
 				got := mustRead(t, iotest.OneByteReader(strings.NewReader(strings.Join(want, ""))))
-				if !slices.EqualFunc(got, want, func(p video.Packet, unit string) bool { return string(p.Data) == unit }) {
+				isUnit := func(p video.Packet, unit string) bool { return string(p.Data) == unit }
+				if !slices.EqualFunc(got, want, isUnit) {
 					t.Errorf("%s, %s, %d-byte start codes: wrong bounds in %d packets", source, name, len(code), len(got))
 				}
 			}
@@ -54,7 +55,8 @@ func TestAFieldLastsHalfAFrame(t *testing.T) {
 		var want []video.Packet
 		for i, units := range testvideo.Fields() {
 			for field, unit := range units {
-				want = append(want, video.Packet{Data: append([]byte(lead), unit...), Time: time.Duration(2*i+field) * frame / 2})
+				at := time.Duration(2*i+field) * frame / 2
+				want = append(want, video.Packet{Data: append([]byte(lead), unit...), Time: at})
 			}
 		}
 		if got := mustRead(t, bytes.NewReader(joined(want))); !slices.EqualFunc(got, want, samePacket) {

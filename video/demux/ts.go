@@ -54,7 +54,8 @@ type tsPacket struct {
 func tsStride(head []byte) int {
 	for _, stride := range []int{tsPacketBytes, m2tsPacketBytes} {
 		for first := range stride {
-			at, syncs := first, 0
+			at := first
+			syncs := 0
 			for ; at < len(head) && head[at] == tsSync; at += stride {
 				syncs++
 			}
@@ -83,7 +84,8 @@ func openTS(in *input, stride int) (format, video.Codec, error) {
 	}
 	switch {
 	case tables.codec != 0:
-		f.pid, f.units.codec = tables.pid, tables.codec
+		f.pid = tables.pid
+		f.units.codec = tables.codec
 		return f, tables.codec, nil
 	case tables.otherCodec != "":
 		return nil, 0, otherCodec(tables.otherCodec)
@@ -93,14 +95,16 @@ func openTS(in *input, stride int) (format, video.Codec, error) {
 	return nil, 0, noVideo("MPEG-TS")
 }
 
-// align moves to the next sync byte. Anywhere but where one is due, a second must confirm it.
+// align moves to the next sync byte. If the byte is not where one is due, a second sync byte must confirm it.
 func (f *ts) align() error {
 	const what = "an MPEG-TS packet"
 	if err := f.in.more(); err != nil {
 		return err
 	}
-	if gap := f.stride - tsPacketBytes; f.begun {
-		if b := f.in.peek(gap + 1); len(b) > gap && b[gap] == tsSync {
+	if f.begun {
+		gap := f.stride - tsPacketBytes
+		b := f.in.peek(gap + 1)
+		if len(b) > gap && b[gap] == tsSync {
 			f.in.take(int64(gap))
 			return nil
 		}
@@ -129,8 +133,11 @@ func (f *ts) packet() (p tsPacket, err error) {
 	}
 	p.raw = f.in.take(tsPacketBytes)
 	c := cursor{rest: p.raw[1:]}
-	id, control := c.number(2), c.number(1)
-	p.pid, p.start, p.scrambled = int(id&0x1fff), id&unitStart != 0, control&0xc0 != 0
+	id := c.number(2)
+	control := c.number(1)
+	p.pid = int(id & 0x1fff)
+	p.start = id&unitStart != 0
+	p.scrambled = control&0xc0 != 0
 	if control&hasAdaptation != 0 {
 		field := c.bytes(c.number(1))
 		p.padded = len(field) == 0 || field[0] == 0 || bytes.HasSuffix(field, []byte{0xff, 0xff})
@@ -149,41 +156,48 @@ func (f *ts) payload() ([]byte, error) {
 			return nil, cutOff("an MPEG-TS picture")
 		}
 		if err != nil {
-			f.units.whole = f.complete
+			f.units.endedAtUnit = f.complete
 			return nil, err
 		}
-		if p.pid != f.pid || len(p.payload) == 0 || f.repeats(p) {
+		if p.pid != f.pid || len(p.payload) == 0 {
+			continue
+		}
+		repeated := f.repeatsPrevious(p)
+		f.previous = append(f.previous[:0], p.raw...)
+		if repeated {
 			continue
 		}
 		if p.scrambled {
-			f.units.whole = f.complete
+			f.units.endedAtUnit = f.complete
 			return nil, unsupported("the MPEG-TS video is encrypted")
 		}
-		if data := f.unwrap(p); len(data) > 0 {
+		data := f.unwrap(p)
+		if len(data) > 0 {
 			f.offset += int64(len(data))
 			return data, nil
 		}
 	}
 }
 
-// repeats spots a packet sent twice: same header and counter, same payload.
-func (f *ts) repeats(p tsPacket) bool {
-	same := bytes.HasPrefix(f.previous, p.raw[:4]) && bytes.HasSuffix(f.previous, p.payload)
-	f.previous = append(f.previous[:0], p.raw...)
-	return same
+// repeatsPrevious spots a packet that was sent twice, with the same header, counter and payload.
+func (f *ts) repeatsPrevious(p tsPacket) bool {
+	return bytes.HasPrefix(f.previous, p.raw[:4]) && bytes.HasSuffix(f.previous, p.payload)
 }
 
 // unwrap removes the PES header, which can span transport packets.
 func (f *ts) unwrap(p tsPacket) []byte {
 	if p.start {
-		f.header, f.inPES, f.missing = f.header[:0], true, 0
+		f.header = f.header[:0]
+		f.inPES = true
+		f.missing = 0
 	}
 	if !f.inPES {
 		return nil
 	}
 	data := p.payload
 	for len(data) > 0 && !f.hasHeader() {
-		f.header, data = append(f.header, data[0]), data[1:]
+		f.header = append(f.header, data[0])
+		data = data[1:]
 		if f.hasHeader() {
 			f.readHeader()
 		}
@@ -204,12 +218,17 @@ func (f *ts) hasHeader() bool {
 func (f *ts) readHeader() {
 	const hasPTS, uncounted = 0x80, 6
 	h := f.header
-	if f.inPES = bytes.HasPrefix(h, []byte(startCode)); !f.inPES {
+	f.inPES = bytes.HasPrefix(h, []byte(startCode))
+	if !f.inPES {
 		return
 	}
 	f.missing = max(int(h[4])<<8+int(h[5])+uncounted-len(h), 0)
 	c := cursor{rest: h[pesFixedBytes:]}
-	pts := c.number(1)>>1&7<<30 | c.number(2)>>1<<15 | c.number(2)>>1
+	// The 33 bits of the timestamp come in three parts, each followed by a marker bit.
+	high := c.number(1) >> 1 & 7
+	middle := c.number(2) >> 1
+	low := c.number(2) >> 1
+	pts := high<<30 | middle<<15 | low
 	if h[7]&hasPTS != 0 && !c.short {
 		if len(f.stamps) == maxStamps {
 			f.stamps = f.stamps[:maxStamps-1]
@@ -223,7 +242,8 @@ func (f *ts) next() (video.Packet, error) {
 	// A zero ahead of the start code may have ended the PES packet before.
 	offset += int64(max(bytes.Index(unit, []byte(startCode)), 0))
 	for len(f.stamps) > 0 && f.stamps[0].offset <= offset {
-		f.time, f.stamps = f.stamps[0].time, f.stamps[1:]
+		f.time = f.stamps[0].time
+		f.stamps = f.stamps[1:]
 	}
 	return video.Packet{Data: unit, Time: f.time}, err
 }

@@ -26,6 +26,7 @@ type tsTables struct {
 	otherCodec string
 }
 
+// exhausted reports whether every program's map has been read.
 func (t *tsTables) exhausted() bool { return t.mapped && len(t.pending) == 0 }
 
 func (t *tsTables) add(p tsPacket) {
@@ -45,7 +46,10 @@ func (t *tsTables) add(p tsPacket) {
 
 // consume reads the whole sections in data and returns the rest.
 func (t *tsTables) consume(data []byte) []byte {
-	const programList, programMap, stuffing, minBytes, crcBytes = 0, 2, 0xff, 12, 4
+	const (
+		programList, programMap, stuffing = 0, 2, 0xff // table IDs
+		minBytes, crcBytes                = 12, 4
+	)
 	for len(data) > 0 && data[0] != stuffing {
 		c := cursor{rest: data}
 		table := c.number(1)
@@ -73,8 +77,12 @@ func (t *tsTables) consume(data []byte) []byte {
 
 func (t *tsTables) readList(c *cursor) {
 	for len(c.rest) >= 4 {
-		if program, pid := c.number(2), int(c.number(2)&0x1fff); program != 0 {
-			t.pending[program], t.sections[pid], t.listed = pid, nil, true
+		program := c.number(2)
+		pid := int(c.number(2) & 0x1fff)
+		if program != 0 {
+			t.pending[program] = pid
+			t.sections[pid] = nil
+			t.listed = true
 		}
 	}
 }
@@ -85,7 +93,8 @@ func (t *tsTables) readMap(c *cursor) {
 	c.skip(c.number(2) & 0xfff)
 	for len(c.rest) >= 5 && t.codec == 0 {
 		kind := c.number(1)
-		t.pid, t.codec = int(c.number(2)&0x1fff), tsCodecs[kind]
+		t.pid = int(c.number(2) & 0x1fff)
+		t.codec = tsCodecs[kind]
 		t.otherCodec = cmp.Or(t.otherCodec, tsOtherCodecs[kind])
 		c.skip(c.number(2) & 0xfff)
 	}
