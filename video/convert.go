@@ -1,7 +1,6 @@
 package video
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
 
@@ -17,8 +16,8 @@ import (
 //go:embed video.ptx
 var converterPTX []byte
 
-// A Converter has the kernels that go between pictures and images, each in one pass. They run on the
-// stream route. It is safe for concurrent use, and closing the device closes it.
+// A Converter has the kernels that convert between pictures and images, each in one pass. The kernels run on
+// the stream route. A Converter is safe for concurrent use, and closing the device closes it.
 type Converter struct{ toRGBA, toPlanes, fromRGBA *interop.Kernel }
 
 // NewConverter loads the kernels.
@@ -27,10 +26,14 @@ func NewConverter(dev *interop.Device) (_ *Converter, err error) {
 		return nil, errNilDevice
 	}
 	c := new(Converter)
-	for name, kernel := range map[string]**interop.Kernel{"to_rgba": &c.toRGBA, "to_planes": &c.toPlanes, "from_rgba": &c.fromRGBA} {
-		if *kernel, err = dev.LoadKernel(converterPTX, name); err != nil {
-			return nil, errors.Join(err, c.Close())
-		}
+	if c.toRGBA, err = dev.LoadKernel(converterPTX, "to_rgba"); err != nil {
+		return nil, err
+	}
+	if c.toPlanes, err = dev.LoadKernel(converterPTX, "to_planes"); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	if c.fromRGBA, err = dev.LoadKernel(converterPTX, "from_rgba"); err != nil {
+		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
@@ -45,10 +48,21 @@ func (c *Converter) Close() (err error) {
 	return err
 }
 
-// texels gives enum Texel of video.cu. Values are stored as they come, with the video's own transfer
-// curve, which is close to what an sRGB format expects.
+// These are the values of enum Texel in video.cu.
+const (
+	texelRGBA8 int32 = iota
+	texelBGRA8
+	texelRGBA16F
+)
+
+// texels has the RGB formats that the kernels read and write. The kernels store values with the video's own
+// transfer curve, which is close to what an sRGB format expects.
 var texels = map[vk.Format]int32{
-	vk.FormatR8G8B8A8Unorm: 0, vk.FormatR8G8B8A8Srgb: 0, vk.FormatB8G8R8A8Unorm: 1, vk.FormatB8G8R8A8Srgb: 1, vk.FormatR16G16B16A16Sfloat: 2,
+	vk.FormatR8G8B8A8Unorm:      texelRGBA8,
+	vk.FormatR8G8B8A8Srgb:       texelRGBA8,
+	vk.FormatB8G8R8A8Unorm:      texelBGRA8,
+	vk.FormatB8G8R8A8Srgb:       texelBGRA8,
+	vk.FormatR16G16B16A16Sfloat: texelRGBA16F,
 }
 
 // planar returns the image format that holds the samples as they are.
@@ -69,47 +83,64 @@ func checkImage(img *interop.Image) (texel int32, err error) {
 	return texelOf(img.Desc())
 }
 
+// texelOf refuses an image that the kernels cannot use. For an image with planes, texel means nothing.
 func texelOf(desc interop.ImageDesc) (texel int32, err error) {
-	texel, known := texels[desc.Format]
-	if !known && desc.Format.Planes() == 1 || desc.Shape != vk.Shape2D || desc.Layers > 1 || desc.Linear {
-		return 0, errs.New(errs.ErrNotSupported,
-			"video: the image is %v %v with %d layers; it must be 2D with one, not linear, and RGBA8, BGRA8, RGBA16F, NV12, P010 or P016", desc.Shape, desc.Format, desc.Layers)
+	texel, isRGB := texels[desc.Format]
+	knownFormat := isRGB || desc.Format.Planes() != 1
+	if !knownFormat || desc.Shape != vk.Shape2D || desc.Layers > 1 || desc.Linear {
+		return 0, errs.New(errs.ErrNotSupported, "video: the image is %v %v with %d layers; "+
+			"it must be 2D with one, not linear, and RGBA8, BGRA8, RGBA16F, NV12, P010 or P016",
+			desc.Shape, desc.Format, desc.Layers)
 	}
 	return texel, nil
 }
 
-// ToImage writes a picture into level 0 of an image in the turn.
+// ToImage writes a picture into level 0 of an image that the turn holds.
 //
 // For RGBA8, BGRA8 and RGBA16F it converts the colour and scales to the image's size.
 // For NV12, or P010 and P016 with more than 8 bits, it copies the samples; the image then has the
 // picture's size, rounded up to even.
 func (c *Converter) ToImage(turn interop.CUDATurn, dst *interop.Image, src Picture) error {
 	texel, err := checkImage(dst)
-	if err := cmp.Or(err, src.check()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := src.check(); err != nil {
 		return err
 	}
 	desc := dst.Desc()
-	switch {
-	case desc.Format.Planes() == 1:
-		return turn.Launch(c.toRGBA, cu.Grid2D(desc.Width, desc.Height), dst.Surface(0), int32(desc.Width), int32(desc.Height), texel, src.raw(), src.rawColor())
-	case desc.Width != even(src.Width) || desc.Height != even(src.Height) || (desc.Format == vk.FormatNV12) != (src.Bits == 8):
-		return errs.Invalid("video: a %dx%d picture of %d bits does not fit a %dx%d image of %v", src.Width, src.Height, src.Bits, desc.Width, desc.Height, desc.Format)
+	if desc.Format.Planes() == 1 {
+		return turn.Launch(c.toRGBA, cu.Grid2D(desc.Width, desc.Height),
+			dst.Surface(0), int32(desc.Width), int32(desc.Height), texel, src.raw(), src.rawColor())
 	}
-	return turn.Launch(c.toPlanes, cu.Grid2D(desc.Width/2, desc.Height/2), dst.Plane(0).Surface(0), dst.Plane(1).Surface(0), src.raw())
+	sameSize := desc.Width == even(src.Width) && desc.Height == even(src.Height)
+	sameSampleSize := (desc.Format == vk.FormatNV12) == (src.Bits == 8)
+	if !sameSize || !sameSampleSize {
+		return errs.Invalid("video: a %dx%d picture of %d bits does not fit a %dx%d image of %v",
+			src.Width, src.Height, src.Bits, desc.Width, desc.Height, desc.Format)
+	}
+	luma, chroma := dst.Plane(0).Surface(0), dst.Plane(1).Surface(0)
+	return turn.Launch(c.toPlanes, cu.Grid2D(desc.Width/2, desc.Height/2), luma, chroma, src.raw())
 }
 
-// FromImage writes level 0 of an RGBA8, BGRA8 or RGBA16F image in the turn into an 8-bit picture of
-// the same size, as an encoder takes it.
+// FromImage writes level 0 of an RGBA8, BGRA8 or RGBA16F image, which the turn holds, into an 8-bit picture
+// of the same size, as an encoder takes it.
 func (c *Converter) FromImage(turn interop.CUDATurn, dst Picture, src *interop.Image) error {
 	texel, err := checkImage(src)
-	if err := cmp.Or(err, dst.check()); err != nil {
+	if err != nil {
 		return err
 	}
-	if desc := src.Desc(); desc.Format.Planes() > 1 || desc.Width != dst.Width || desc.Height != dst.Height || dst.Bits != 8 {
-		return errs.Invalid("video: FromImage needs an RGB image and an 8-bit picture of one size, not %dx%d %v and %dx%d of %d bits",
+	if err := dst.check(); err != nil {
+		return err
+	}
+	desc := src.Desc()
+	if desc.Format.Planes() > 1 || desc.Width != dst.Width || desc.Height != dst.Height || dst.Bits != 8 {
+		return errs.Invalid(
+			"video: FromImage needs an RGB image and an 8-bit picture of one size, not %dx%d %v and %dx%d of %d bits",
 			desc.Width, desc.Height, desc.Format, dst.Width, dst.Height, dst.Bits)
 	}
-	return turn.Launch(c.fromRGBA, cu.Grid2D(even(dst.Width)/2, even(dst.Height)/2), src.Surface(0), texel, dst.raw(), dst.rawColor())
+	grid := cu.Grid2D(even(dst.Width)/2, even(dst.Height)/2)
+	return turn.Launch(c.fromRGBA, grid, src.Surface(0), texel, dst.raw(), dst.rawColor())
 }
 
 // rawPicture is struct Picture of video.cu.
@@ -120,7 +151,12 @@ type rawPicture struct {
 }
 
 func (p Picture) raw() rawPicture {
-	return rawPicture{p.Luma, p.Chroma, int32(p.Pitch), int32(p.Width), int32(p.Height), int32(p.sampleBytes() - 1), chromaOffsets[p.Color.Chroma]}
+	return rawPicture{
+		luma: p.Luma, chroma: p.Chroma,
+		pitch: int32(p.Pitch), width: int32(p.Width), height: int32(p.Height),
+		wide:         int32(p.sampleBytes() - 1),
+		chromaOffset: chromaOffsets[p.Color.Chroma],
+	}
 }
 
 // rawColor is struct Color of video.cu.
@@ -131,7 +167,7 @@ type rawColor struct {
 
 func (p Picture) rawColor() rawColor {
 	storedBits := 8 * p.sampleBytes()
-	unit := float32(int(1) << (storedBits - 8)) // what 1 of 255 is stored as
+	unit := float32(int(1) << (storedBits - 8)) // This is how one step of an 8-bit sample is stored.
 	if p.Color.FullRange {
 		largest := float32((int(1)<<p.Bits - 1) << (storedBits - p.Bits))
 		return rawColor{lumaShares[p.Color.Matrix], 0, largest, 128 * unit, largest}

@@ -25,8 +25,8 @@ type DecoderDesc struct {
 // A Frame is a decoded picture. An interlaced one has both its fields, woven.
 type Frame struct {
 	Picture
-	// Time is its packet's. If the packets' times merely count up in decoding order, they are dealt
-	// out in display order.
+	// Time is the time of the frame's packet. If the packets' times merely count up in decoding order,
+	// the frames get those times in display order.
 	Time time.Duration
 }
 
@@ -39,38 +39,47 @@ type Decoder struct {
 	cuda   *cu.Stream
 	stream *interop.Stream
 
+	// mu guards the fields below, and is held for the whole of a Decode or Flush.
 	mu     sync.Mutex
 	disown func()
 	closed bool
-	engine *engine // or nil until the first sequence header
-	progress
-	call call
-	// These are the driver's arguments.
+	// hardware is nil until the first sequence header.
+	hardware *hardwareDecoder
+	streamState
+	call activeCall
+	// packet and mapping are arguments for the driver. They are kept here so that a frame allocates nothing.
 	packet  nvdecapi.CUVIDSOURCEDATAPACKET
 	mapping mapping
 }
 
-// progress is how far a stream has come, and is forgotten at a reset.
-type progress struct {
-	parser uintptr // or 0 until the next packet
-	signal signal
-	vp9    vp9State
-	clock  stamp // of the last packet
-	due    []showing
-	// whole says that pictures are shown. Until then, spoilt counts those that are not.
-	whole  bool
-	spoilt int
+// streamState is what the decoder has learnt of the video so far. A reset forgets it.
+type streamState struct {
+	// parser is the handle of NVIDIA's parser, or 0 until the next packet.
+	parser  uintptr
+	display displayInfo
+	vp9     vp9State
+	// packetTime is the time of the last packet.
+	packetTime timestamp
+	// due holds the frames that are yet to be delivered, in display order.
+	due []dueFrame
+	// joined says that the decoder has reached a picture that it can decode whole. Until then it displays
+	// no picture, and counts them in skipped.
+	joined  bool
+	skipped int
 }
 
-// A call is what the parser's callbacks need of the Decode or Flush that they run in.
-type call struct {
+// An activeCall is what the parser's callbacks need to know of the Decode or Flush that they run in.
+type activeCall struct {
 	ctx     context.Context
 	deliver func(Frame) error
 	failure error
 }
 
 var codecs = map[Codec]uint32{
-	H264: nvdecapi.CudaVideoCodec_H264, HEVC: nvdecapi.CudaVideoCodec_HEVC, VP9: nvdecapi.CudaVideoCodec_VP9, AV1: nvdecapi.CudaVideoCodec_AV1,
+	H264: nvdecapi.CudaVideoCodec_H264,
+	HEVC: nvdecapi.CudaVideoCodec_HEVC,
+	VP9:  nvdecapi.CudaVideoCodec_VP9,
+	AV1:  nvdecapi.CudaVideoCodec_AV1,
 }
 
 func check(status ffi.Status) error {
@@ -86,12 +95,13 @@ func check(status ffi.Status) error {
 var errNilDevice = errs.Invalid("video: the device is nil")
 
 // CheckCodec returns the reason why the device cannot decode a codec with that many bits a sample, or
-// nil. It matches interop.ErrNotSupported if the GPU lacks it.
+// nil. The error matches interop.ErrNotSupported if the GPU has no such decoder.
 func CheckCodec(dev *interop.Device, codec Codec, bits int) error {
 	_, err := checkedDecoder(dev, DecoderDesc{Codec: codec}, bits)
 	return err
 }
 
+// checkedDecoder returns a decoder that owns nothing yet, after asking whether the GPU has the codec.
 func checkedDecoder(dev *interop.Device, desc DecoderDesc, bits int) (*Decoder, error) {
 	if _, known := codecs[desc.Codec]; !known {
 		return nil, errs.Invalid("video: the codec is %d, which is none of the Codec constants", int(desc.Codec))
@@ -104,7 +114,8 @@ func checkedDecoder(dev *interop.Device, desc DecoderDesc, bits int) (*Decoder, 
 	}
 	resolve, err := nvdecapi.Library.Load()
 	if err != nil {
-		return nil, errs.New(errs.ErrNoDriver, "video: cannot load NVIDIA's decoder; in a container, add video to NVIDIA_DRIVER_CAPABILITIES: %w", err)
+		return nil, errs.New(errs.ErrNoDriver,
+			"video: cannot load NVIDIA's decoder; in a container, add video to NVIDIA_DRIVER_CAPABILITIES: %w", err)
 	}
 	d := &Decoder{desc: desc, dev: dev, api: nvdecapi.LoadDriver(resolve)}
 	return d, dev.CUDA().Do(func() error {
@@ -127,32 +138,35 @@ func NewDecoder(dev *interop.Device, desc DecoderDesc) (*Decoder, error) {
 	}
 	d.mu.Lock()
 	d.disown, err = dev.Own(d)
-	if d.mu.Unlock(); err != nil {
+	d.mu.Unlock()
+	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-// Stream returns the stream in which frames become ready. Begin the turns that read them on it. The
-// decoder owns it: do not close it.
+// Stream returns the CUDA stream in which frames become ready. Begin the turns that read the frames on this
+// stream. The decoder owns the stream: do not close it.
 func (d *Decoder) Stream() *interop.Stream { return d.stream }
 
 // Decode takes a packet and calls deliver for each frame that is then due, which may be none. So a
 // deliver that blocks holds the decoder back.
 //
-// A frame's memory is the decoder's. It is valid for the work that deliver queues on [Decoder.Stream],
-// and for no other. deliver must not call the decoder or panic. If it or the decoding fails, the
-// decoder is as after [Decoder.Reset], so a live stream can simply go on. A lost packet is no error:
+// The decoder owns a frame's memory, which is valid only for the work that deliver queues on
+// [Decoder.Stream]. deliver must not call the decoder or panic. If deliver or the decoding fails, the
+// decoder is left as after [Decoder.Reset], so a live stream can simply go on. A lost packet is no error:
 // it spoils the frames up to the next keyframe.
 func (d *Decoder) Decode(ctx context.Context, packet Packet, deliver func(Frame) error) error {
 	if err := errs.Range("video: the length of Packet.Data", len(packet.Data), 1, MaxPacketBytes); err != nil {
 		return err
 	}
 	return d.run(ctx, deliver, func() error {
-		if d.clock = d.clock.next(packet.Time); d.desc.Codec == VP9 {
+		d.packetTime = d.packetTime.next(packet.Time)
+		if d.desc.Codec == VP9 {
 			return d.decodeVP9(packet.Data)
-		} else if d.desc.Codec.reorders() {
-			d.signal.readParameterSet(d.desc.Codec, packet.Data)
+		}
+		if d.desc.Codec.reorders() {
+			d.display.readParameterSet(d.desc.Codec, packet.Data)
 		}
 		return d.parse(packet.Data)
 	})
@@ -164,7 +178,10 @@ func (d *Decoder) Flush(ctx context.Context, deliver func(Frame) error) error {
 		if err := d.send(nil, nvdecapi.CUVID_PKT_ENDOFSTREAM); err != nil {
 			return err
 		}
-		return errors.Join(d.deliverAllBut(0), d.closeParser())
+		if err := d.deliverAllBut(0); err != nil {
+			return err
+		}
+		return d.closeParser()
 	})
 }
 
@@ -181,15 +198,17 @@ func (d *Decoder) locked(f func() error) error {
 	return f()
 }
 
+// run does the work of a Decode or Flush with the CUDA context current, and resets the decoder if it fails.
 func (d *Decoder) run(ctx context.Context, deliver func(Frame) error, work func() error) error {
 	if deliver == nil {
 		return errs.Invalid("video: the function to deliver to is nil")
-	} else if err := ctx.Err(); err != nil {
+	}
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	return d.locked(func() error {
-		d.call = call{ctx: ctx, deliver: deliver}
-		defer func() { d.call = call{} }()
+		d.call = activeCall{ctx: ctx, deliver: deliver}
+		defer func() { d.call = activeCall{} }()
 		if err := d.dev.CUDA().Do(work); err != nil {
 			return errors.Join(err, d.closeParser())
 		}
@@ -206,5 +225,5 @@ func (d *Decoder) Close() error {
 	}
 	d.closed = true
 	defer d.disown()
-	return errors.Join(d.closeParser(), d.dev.CUDA().Do(d.closeEngine), d.stream.Close(), d.cuda.Close())
+	return errors.Join(d.closeParser(), d.dev.CUDA().Do(d.closeHardware), d.stream.Close(), d.cuda.Close())
 }

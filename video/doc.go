@@ -6,7 +6,7 @@
 //
 // A feed is made of two parts that are useful alone. A [Decoder] turns packets into frames, which are
 // pitched pictures in CUDA's memory. A [Converter] writes such a [Picture], wherever it is from, into
-// an image in a turn of CUDA's, and the other way round.
+// an image during a CUDA turn, and can also write an image into a picture.
 //
-// Errors match package interop's, and its rules for closing and for turns hold here too.
+// Errors match those of package interop, whose rules for closing and for turns hold here too.
 package video

@@ -22,46 +22,51 @@ type FeedDesc struct {
 	Mode interop.Mode
 	// Depth is the number of images; 0 means 3.
 	Depth int
-	// Convert queues the work that writes a frame into the turn's image; nil means
-	// [Converter.ToImage]. It is called as deliver is by [Decoder.Decode], and does not end the turn.
+	// Convert queues the work that writes a frame into the turn's image; nil means [Converter.ToImage].
+	// The rules for the deliver function of [Decoder.Decode] hold for it. It must not end the turn.
 	Convert func(turn interop.CUDATurn, frame Frame) error
 }
 
-// A Feed decodes one stream into a ring of images. One goroutine gives it packets, and another takes
-// its frames in Vulkan turns. Close may be called from any.
+// A Feed decodes one stream into a ring of images. One goroutine, the producer, gives it packets. Another,
+// the consumer, takes its frames in Vulkan turns. Any goroutine may call Close.
 //
-// When the stream needs other images, it makes a new ring. The old one lasts until the consumer has
-// moved on, and it keeps no more than two. Making one submits to the device's queue from the packets'
-// goroutine, so hold vk.Host.QueueLock when you submit, present or wait for idle yourself.
+// When the stream needs other images, the feed makes a new ring. The old ring lasts until the consumer has
+// moved on, and the feed keeps no more than two. Making a ring submits to the device's queue from the
+// producer's goroutine, so hold vk.Host.QueueLock when you submit, present or wait for idle yourself.
 //
 // Closing the device closes the feed.
 type Feed struct {
 	dev       *interop.Device
 	desc      FeedDesc
 	decoder   *Decoder
-	converter *Converter // or nil
+	converter *Converter // This is nil if the caller gave a Convert function.
 	disown    func()
 
 	mu sync.Mutex
-	// The consumer has left spent, reads from shown, and will go on to next. Any may be nil.
-	spent, shown, next *reel
-	ended              error // what the consumer gets after the last frame
-	// Each is told of a change that it may be waiting for.
-	producer, consumer alarm
+	// The consumer has finished with retired, reads from current, and will go on to next. Any may be nil.
+	retired, current, next *feedRing
+	// ended is the error that the consumer gets after the last frame. It is nil until the feed ends.
+	ended error
+	// producer and consumer wake their side after a change that it may be waiting for.
+	producer, consumer notifier
 }
 
-// A reel is a ring and what is known of its frames.
-type reel struct {
-	ring   *interop.Ring
-	image  interop.ImageDesc
-	frames []frameNote // by slot, and guarded by the slot's turns
+// A feedRing is one of a feed's rings, and what the feed knows of the frames in it.
+type feedRing struct {
+	ring  *interop.Ring
+	image interop.ImageDesc
+	// frames describes the frame in each slot. Only the holder of a slot's turn may touch its entry.
+	frames []frameInfo
 	// published is the sequence number of the last frame that the consumer may have.
 	published uint64
-	// arrivals has when the waiting frames came: by slot, or for Latest only the oldest that is unread.
+	// arrivals has the time at which each slot's frame was published, in mode InOrder.
 	arrivals []time.Time
+	// oldestUnread is the time at which the oldest unread frame was published, in mode Latest. It is zero
+	// when the consumer has had the newest frame.
+	oldestUnread time.Time
 }
 
-type frameNote struct {
+type frameInfo struct {
 	format Format
 	time   time.Duration
 }
@@ -74,7 +79,7 @@ func NewFeed(dev *interop.Device, desc FeedDesc) (_ *Feed, err error) {
 	if err := desc.check(dev); err != nil {
 		return nil, err
 	}
-	f := &Feed{dev: dev, desc: desc, producer: make(alarm, 1)}
+	f := &Feed{dev: dev, desc: desc, producer: newNotifier()}
 	if f.decoder, err = NewDecoder(dev, desc.Decoder); err != nil {
 		return nil, err
 	}
@@ -87,41 +92,54 @@ func NewFeed(dev *interop.Device, desc FeedDesc) (_ *Feed, err error) {
 		}
 	}
 	f.mu.Lock()
-	disown, err := dev.Own(f)
-	f.disown = disown
-	if f.mu.Unlock(); err != nil {
+	f.disown, err = dev.Own(f)
+	f.mu.Unlock()
+	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// check finds now what the first frame would.
+// check finds the mistakes that would otherwise show only at the first frame.
 func (desc FeedDesc) check(dev *interop.Device) error {
 	const maxDepth = 64
-	fewest, image := map[interop.Mode]int{interop.InOrder: 1, interop.Latest: 3}[desc.Mode], desc.imageFor(Format{Width: 64, Height: 64, Bits: 8})
 	switch {
 	case dev == nil:
 		return errNilDevice
-	case fewest == 0:
+	case desc.Mode != interop.InOrder && desc.Mode != interop.Latest:
 		return errs.Invalid("video: FeedDesc.Mode is %d, which is neither InOrder nor Latest", desc.Mode)
 	case (desc.Image.Width == 0) != (desc.Image.Height == 0):
-		return errs.Invalid("video: FeedDesc.Image is %dx%d; give both sizes or neither", desc.Image.Width, desc.Image.Height)
+		return errs.Invalid("video: FeedDesc.Image is %dx%d; give both sizes or neither",
+			desc.Image.Width, desc.Image.Height)
 	}
+	minDepth := 1
+	if desc.Mode == interop.Latest {
+		minDepth = 3
+	}
+	if err := errs.Range("video: FeedDesc.Depth", desc.Depth, minDepth, maxDepth); err != nil {
+		return err
+	}
+	image := desc.imageFor(Format{Width: 64, Height: 64, Bits: 8})
 	if image.Levels > 1 && desc.Image.Width == 0 {
-		image.Levels = 1 // how many fit depends on the stream
+		image.Levels = 1 // How many levels fit depends on the stream's size.
 	}
-	err := cmp.Or(errs.Range("video: FeedDesc.Depth", desc.Depth, fewest, maxDepth), dev.CheckImage(image))
-	if err == nil && desc.Convert == nil {
-		_, err = texelOf(image)
+	if err := dev.CheckImage(image); err != nil {
+		return err
 	}
+	if desc.Convert != nil {
+		return nil
+	}
+	_, err := texelOf(image)
 	return err
 }
 
+// imageFor describes the image that a frame of this format is written into.
 func (desc FeedDesc) imageFor(format Format) interop.ImageDesc {
 	image := desc.Image
 	image.Format = cmp.Or(image.Format, format.planar())
 	if image.Width == 0 {
-		if image.Width, image.Height = format.Width, format.Height; image.Format.Planes() > 1 {
+		image.Width, image.Height = format.Width, format.Height
+		if image.Format.Planes() > 1 {
 			image.Width, image.Height = even(format.Width), even(format.Height)
 		}
 	}
@@ -131,21 +149,23 @@ func (desc FeedDesc) imageFor(format Format) interop.ImageDesc {
 // Close frees the feed. Blocked calls get interop.ErrClosed.
 func (f *Feed) Close() error {
 	f.mu.Lock()
-	reels, disown := []*reel{f.spent, f.shown, f.next}, f.disown
-	f.spent, f.shown, f.next, f.ended = nil, nil, nil, errFeedClosed
-	f.announce()
+	rings := []*feedRing{f.retired, f.current, f.next}
+	disown := f.disown
+	f.retired, f.current, f.next = nil, nil, nil
+	f.ended = errFeedClosed
+	f.notifyBothSides()
 	f.mu.Unlock()
 	defer disown()
 	// The rings go first, as the decoder may be waiting for room in one.
-	err := errors.Join(closeReels(reels...), f.decoder.Close())
+	err := errors.Join(closeRings(rings...), f.decoder.Close())
 	if f.converter != nil {
 		err = errors.Join(err, f.converter.Close())
 	}
 	return err
 }
 
-func closeReels(reels ...*reel) (err error) {
-	for _, r := range reels {
+func closeRings(rings ...*feedRing) (err error) {
+	for _, r := range rings {
 		if r != nil {
 			err = errors.Join(err, r.ring.Close())
 		}
@@ -153,8 +173,8 @@ func closeReels(reels ...*reel) (err error) {
 	return err
 }
 
-// announce wakes whoever waits. The feed must be locked.
-func (f *Feed) announce() {
-	f.consumer.ring()
-	f.producer.ring()
+// notifyBothSides wakes the producer and the consumer. The feed must be locked.
+func (f *Feed) notifyBothSides() {
+	f.consumer.notify()
+	f.producer.notify()
 }

@@ -11,68 +11,87 @@ import (
 // A Turn is Vulkan's hold on a feed's frame, which is in Image(0). Finish it as any Vulkan turn.
 type Turn struct {
 	interop.VulkanTurn
-	// Format and Time are the frame's. An image of planes is one texel larger than an odd size.
+	// Format and Time describe the frame. An image with planes is one texel larger than an odd size.
 	Format Format
 	Time   time.Duration
-	// Ring has the images that this frame and the next ones come in. Make views of them when it
-	// changes; the earlier ring's images are not given again. The feed owns it.
+	// Ring has the images that this frame and the next ones come in. Make views of the images when Ring
+	// changes; those of the earlier ring are not given again. The feed owns the ring.
 	Ring *interop.Ring
 	// Feed is the feed's index in a [Group].
 	Feed int
 }
 
-// BeginVulkan starts a turn on the next frame, as interop.Ring.BeginVulkan does. In order it waits for
-// one. As Latest it gives the newest, which may be the same again, or interop.ErrNoFrame before the
-// first. After [Feed.End] and the last frame it returns io.EOF.
+// BeginVulkan starts a turn on the next frame, as interop.Ring.BeginVulkan does. In mode InOrder it waits
+// for a frame. In mode Latest it gives the newest frame, which may be the same one again, or
+// interop.ErrNoFrame before the first. After [Feed.End] and the last frame it returns io.EOF.
 func (f *Feed) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Turn, error) {
-	for news := alarm(nil); ; {
-		switch o := f.offer(news); {
-		case o.fresh, o.reel != nil && o.ended == nil && f.desc.Mode == interop.Latest:
-			return f.begin(ctx, o.reel, cmd)
-		case o.ended != nil:
-			return Turn{}, o.ended
-		case f.desc.Mode == interop.Latest:
+	latest := f.desc.Mode == interop.Latest
+	var changed notifier // It is made only when there is a wait, so that a ready frame allocates nothing.
+	for {
+		status := f.poll(changed)
+		canRepeat := latest && status.ring != nil && status.ended == nil
+		switch {
+		case status.hasNewFrame, canRepeat:
+			return f.begin(ctx, status.ring, cmd)
+		case status.ended != nil:
+			return Turn{}, status.ended
+		case latest:
 			return Turn{}, interop.ErrNoFrame
 		case ctx.Err() != nil:
 			return Turn{}, ctx.Err()
-		case news == nil:
-			news = make(alarm, 1)
+		case changed == nil:
+			changed = newNotifier() // The next poll registers it, before any wait.
 		default:
-			news.wait(ctx, nil)
+			changed.wait(ctx, nil)
 		}
 	}
 }
 
-// An offer is what a feed has for its consumer.
-type offer struct {
-	reel  *reel     // nil before the first frame
-	fresh bool      // whether it has a frame that has not been taken
-	since time.Time // when that came
-	ended error
+// A feedStatus is what a feed has for its consumer at one moment.
+type feedStatus struct {
+	// ring is nil before the first frame.
+	ring *feedRing
+	// hasNewFrame says that the ring has a frame that the consumer has not taken, which came at arrived.
+	hasNewFrame bool
+	arrived     time.Time
+	ended       error
 }
 
-// offer also says which alarm to ring when there is more.
-func (f *Feed) offer(news alarm) offer {
+// poll moves the consumer on to the next ring if it is time to, and returns the feed's status. The feed
+// notifies changed, which may be nil, when there is more.
+func (f *Feed) poll(changed notifier) feedStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.consumer = news
-	if f.next != nil && f.next.published > 0 && (f.shown == nil || f.desc.Mode == interop.Latest || f.shown.taken() >= f.shown.published) {
-		f.spent, f.shown, f.next = f.shown, f.next, nil
-		f.producer.ring()
+	f.consumer = changed
+	if f.shouldChangeRing() {
+		f.retired, f.current, f.next = f.current, f.next, nil
+		f.producer.notify()
 	}
-	o := offer{reel: f.shown, ended: f.ended}
-	if r := o.reel; r != nil {
-		taken := r.taken()
-		if o.fresh, o.since = taken < r.published, r.arrivals[0]; f.desc.Mode == interop.InOrder {
-			o.since = r.arrivals[taken%uint64(len(r.arrivals))]
-		}
+	r := f.current
+	if r == nil {
+		return feedStatus{ended: f.ended}
 	}
-	return o
+	taken := r.taken()
+	arrived := r.oldestUnread
+	if f.desc.Mode == interop.InOrder {
+		arrived = r.arrivals[taken%uint64(len(r.arrivals))]
+	}
+	return feedStatus{ring: r, hasNewFrame: taken < r.published, arrived: arrived, ended: f.ended}
 }
 
-func (r *reel) taken() uint64 { return r.ring.Stage(1).Sequence() }
+// shouldChangeRing reports whether the next ring has a frame, and the current ring has none left that the
+// consumer must see. The feed must be locked.
+func (f *Feed) shouldChangeRing() bool {
+	if f.next == nil || f.next.published == 0 {
+		return false
+	}
+	return f.current == nil || f.desc.Mode == interop.Latest || f.current.taken() >= f.current.published
+}
 
-func (f *Feed) begin(ctx context.Context, r *reel, cmd vk.CommandBufferHandle) (Turn, error) {
+// taken returns the sequence number of the last frame that the consumer has had.
+func (r *feedRing) taken() uint64 { return r.ring.Stage(1).Sequence() }
+
+func (f *Feed) begin(ctx context.Context, r *feedRing, cmd vk.CommandBufferHandle) (Turn, error) {
 	turn, err := r.ring.BeginVulkan(ctx, cmd)
 	if err != nil {
 		return Turn{}, err
@@ -81,9 +100,9 @@ func (f *Feed) begin(ctx context.Context, r *reel, cmd vk.CommandBufferHandle) (
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if turn.Sequence() >= r.published {
-			r.arrivals[0] = time.Time{}
+			r.oldestUnread = time.Time{}
 		}
 	}
-	note := r.frames[turn.Slot()]
-	return Turn{VulkanTurn: turn, Format: note.format, Time: note.time, Ring: r.ring}, nil
+	frame := r.frames[turn.Slot()]
+	return Turn{VulkanTurn: turn, Format: frame.format, Time: frame.time, Ring: r.ring}, nil
 }

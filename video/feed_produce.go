@@ -11,8 +11,8 @@ import (
 	"github.com/vkcuda/vkcuda/interop"
 )
 
-// Decode takes a packet, and writes the frames that are then due into the ring. In order, it blocks
-// while the ring is full. After an error it can go on as [Decoder.Decode] can.
+// Decode takes a packet, and writes the frames that are then due into the ring. In mode InOrder it blocks
+// while the ring is full. After an error the feed can go on, as a [Decoder] can.
 func (f *Feed) Decode(ctx context.Context, packet Packet) error {
 	return f.produce(ctx, func(ctx context.Context, deliver func(Frame) error) error {
 		return f.decoder.Decode(ctx, packet, deliver)
@@ -22,10 +22,11 @@ func (f *Feed) Decode(ctx context.Context, packet Packet) error {
 // Flush writes the frames that the decoder still has. Another stream may follow.
 func (f *Feed) Flush(ctx context.Context) error { return f.produce(ctx, f.decoder.Flush) }
 
-// Reset is [Decoder.Reset]. The frames that are already in the ring still come.
+// Reset resets the decoder, as [Decoder.Reset] does. The frames that are already in the ring still come.
 func (f *Feed) Reset() error { return f.decoder.Reset() }
 
-// End flushes. Whether or not that fails, the consumer gets io.EOF after the last frame.
+// End flushes the feed and ends it. Whether or not the flush fails, the consumer gets io.EOF after the last
+// frame.
 func (f *Feed) End(ctx context.Context) error {
 	defer f.end(io.EOF)
 	return f.Flush(ctx)
@@ -37,28 +38,37 @@ type Source interface{ Next() (Packet, error) }
 // Play decodes a source to its end or its first error, and ends the feed. The consumer gets that error
 // too, after the frames before it.
 func (f *Feed) Play(ctx context.Context, from Source) error {
-	var err error
-	for err == nil {
-		var packet Packet
-		if packet, err = from.Next(); err == nil {
-			err = f.Decode(ctx, packet)
-		}
-	}
-	if flushed := f.Flush(ctx); errors.Is(err, io.EOF) {
-		err = flushed
+	err := f.decodeAll(ctx, from)
+	flushErr := f.Flush(ctx) // The frames before a failure are still worth having.
+	if errors.Is(err, io.EOF) {
+		err = flushErr
 	}
 	f.end(cmp.Or(err, io.EOF))
 	return err
 }
 
+// decodeAll returns the first error, which is io.EOF at the end of the source.
+func (f *Feed) decodeAll(ctx context.Context, from Source) error {
+	for {
+		packet, err := from.Next()
+		if err != nil {
+			return err
+		}
+		if err := f.Decode(ctx, packet); err != nil {
+			return err
+		}
+	}
+}
+
+// end sets the error that the consumer gets after the last frame, unless the feed has already ended.
 func (f *Feed) end(reason error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.ended = cmp.Or(f.ended, reason)
-	f.announce()
+	f.notifyBothSides()
 }
 
-// whyEnded is for the producer. The feed must be locked.
+// whyEnded returns the error that the producer gets once the feed has ended, or nil. The feed must be locked.
 func (f *Feed) whyEnded() error {
 	if errors.Is(f.ended, io.EOF) {
 		return errs.Invalid("video: the feed has ended")
@@ -66,10 +76,12 @@ func (f *Feed) whyEnded() error {
 	return f.ended
 }
 
+// produce runs the decoder's Decode or Flush, and writes the frames that it delivers.
 func (f *Feed) produce(ctx context.Context, decode func(context.Context, func(Frame) error) error) error {
 	f.mu.Lock()
 	err := f.whyEnded()
-	if f.mu.Unlock(); err != nil {
+	f.mu.Unlock()
+	if err != nil {
 		return err
 	}
 	err = decode(ctx, func(frame Frame) error { return f.write(ctx, frame) })
@@ -79,12 +91,14 @@ func (f *Feed) produce(ctx context.Context, decode func(context.Context, func(Fr
 	return err
 }
 
+// isFatal reports whether an error means that the device can do no more work.
 func isFatal(err error) bool {
 	return errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault)
 }
 
+// write converts a frame into the next slot of the ring, and publishes it.
 func (f *Feed) write(ctx context.Context, frame Frame) error {
-	r, err := f.reelFor(ctx, f.desc.imageFor(frame.Format))
+	r, err := f.ringFor(ctx, f.desc.imageFor(frame.Format))
 	if err != nil {
 		return err
 	}
@@ -96,67 +110,91 @@ func (f *Feed) write(ctx context.Context, frame Frame) error {
 	if err := f.desc.Convert(turn, frame); err != nil {
 		return err
 	}
-	r.frames[turn.Slot()] = frameNote{frame.Format, frame.Time}
+	r.frames[turn.Slot()] = frameInfo{format: frame.Format, time: frame.Time}
 	if err := turn.End(); err != nil {
 		return err
 	}
-	if f.desc.Mode == interop.Latest { // whose ring gives only what the GPU has finished
+	if f.desc.Mode == interop.Latest { // Such a ring gives only the frames that the GPU has finished.
 		if err := turn.Wait(ctx); err != nil {
 			return err
 		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if r.published = turn.Sequence(); f.desc.Mode == interop.InOrder {
+	r.published = turn.Sequence()
+	if f.desc.Mode == interop.InOrder {
 		r.arrivals[turn.Slot()] = time.Now()
-	} else if r.arrivals[0].IsZero() {
-		r.arrivals[0] = time.Now()
+	} else if r.oldestUnread.IsZero() {
+		r.oldestUnread = time.Now()
 	}
-	f.consumer.ring()
+	f.consumer.notify()
 	return nil
 }
 
-// reelFor returns the ring to write into. The producer closes the rings that are done with, as that
-// waits for the GPU.
-func (f *Feed) reelFor(ctx context.Context, image interop.ImageDesc) (*reel, error) {
-	fitting, done, err := f.makeWay(ctx, image)
-	if err := errors.Join(err, closeReels(done[:]...)); err != nil || fitting != nil {
-		return fitting, err
-	}
-	r := &reel{image: image, frames: make([]frameNote, f.desc.Depth), arrivals: make([]time.Time, f.desc.Depth)}
-	if r.ring, err = f.dev.NewRing(ctx, interop.RingDesc{Depth: f.desc.Depth, Mode: f.desc.Mode, Images: []interop.ImageDesc{image}}); err != nil {
+// ringFor returns a ring of such images to write into, which it makes if need be. It also closes the rings
+// that are no longer used. Closing a ring waits for the GPU, so the producer does that and not the consumer.
+func (f *Feed) ringFor(ctx context.Context, image interop.ImageDesc) (*feedRing, error) {
+	fitting, unused, err := f.findRing(ctx, image)
+	if err != nil {
 		return nil, err
 	}
+	if err := closeRings(unused[:]...); err != nil {
+		return nil, err
+	}
+	if fitting != nil {
+		return fitting, nil
+	}
+	return f.addRing(ctx, image)
+}
+
+// addRing makes the feed's next ring.
+func (f *Feed) addRing(ctx context.Context, image interop.ImageDesc) (*feedRing, error) {
+	depth := f.desc.Depth
+	ring, err := f.dev.NewRing(ctx, interop.RingDesc{Depth: depth, Mode: f.desc.Mode, Images: []interop.ImageDesc{image}})
+	if err != nil {
+		return nil, err
+	}
+	r := &feedRing{ring: ring, image: image, frames: make([]frameInfo, depth), arrivals: make([]time.Time, depth)}
 	f.mu.Lock()
-	if err = f.whyEnded(); err == nil {
+	err = f.whyEnded()
+	if err == nil {
 		f.next = r
 	}
-	if f.mu.Unlock(); err != nil {
-		return nil, errors.Join(err, r.ring.Close())
+	f.mu.Unlock()
+	if err != nil {
+		return nil, errors.Join(err, ring.Close())
 	}
 	return r, nil
 }
 
-// makeWay returns the ring that has such images, or else waits until there may be a new one.
-func (f *Feed) makeWay(ctx context.Context, image interop.ImageDesc) (fitting *reel, done [2]*reel, err error) {
+// findRing returns the newest ring if it has such images. Otherwise it waits until the feed has room for
+// another ring, and returns nil. The caller must close the unused rings, which may be nil.
+func (f *Feed) findRing(
+	ctx context.Context, image interop.ImageDesc,
+) (fitting *feedRing, unused [2]*feedRing, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for {
-		if err := cmp.Or(f.whyEnded(), ctx.Err()); err != nil {
-			return nil, done, err
+		if err := f.whyEnded(); err != nil {
+			return nil, unused, err
 		}
-		switch newest := cmp.Or(f.next, f.shown); {
-		case newest != nil && newest.image == image:
-			fitting = newest
-		case f.next == nil || f.next.published == 0 || f.desc.Mode == interop.Latest:
-			done[1], f.next = f.next, nil
-		default:
-			f.mu.Unlock()
-			f.producer.wait(ctx, nil)
-			f.mu.Lock()
-			continue
+		if err := ctx.Err(); err != nil {
+			return nil, unused, err
 		}
-		done[0], f.spent = f.spent, nil
-		return fitting, done, nil
+		newest := cmp.Or(f.next, f.current)
+		if newest != nil && newest.image == image {
+			unused = [2]*feedRing{f.retired}
+			f.retired = nil
+			return newest, unused, nil
+		}
+		consumerNeedsNext := f.next != nil && f.next.published > 0 && f.desc.Mode == interop.InOrder
+		if !consumerNeedsNext {
+			unused = [2]*feedRing{f.retired, f.next}
+			f.retired, f.next = nil, nil
+			return nil, unused, nil
+		}
+		f.mu.Unlock()
+		f.producer.wait(ctx, nil)
+		f.mu.Lock()
 	}
 }

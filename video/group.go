@@ -13,18 +13,18 @@ import (
 )
 
 // A Group takes a frame from each of several feeds for one submission. The GPU then switches between
-// CUDA and Vulkan once for them all, and several streams decode faster than it could for each frame.
+// CUDA and Vulkan once for all the frames. Several streams make frames faster than it could switch for each.
 //
-// It owns nothing and belongs to the one goroutine that consumes its feeds, which may change its
+// A Group owns nothing. It belongs to the one goroutine that consumes its feeds, which may change its
 // fields between calls.
 type Group struct {
 	Feeds []*Feed
 	// Deadline is the longest that a frame waits for the other feeds' frames.
 	Deadline time.Duration
 
-	news   alarm
-	offers []offer
-	turns  Turns
+	changed  notifier
+	statuses []feedStatus
+	turns    Turns
 }
 
 // Turns are a group's turns, in the order of its feeds.
@@ -39,18 +39,18 @@ func (g *Group) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Tu
 	}
 	turns := g.turns[:0]
 	for len(turns) == 0 {
-		if err := g.gather(ctx); err != nil {
+		if err := g.waitForFrames(ctx); err != nil {
 			return nil, err
 		}
-		for i, o := range g.offers {
-			if !o.fresh {
+		for i, status := range g.statuses {
+			if !status.hasNewFrame {
 				continue
 			}
-			switch turn, err := g.Feeds[i].begin(ctx, o.reel, cmd); {
-			case err == nil:
+			turn, err := g.Feeds[i].begin(ctx, status.ring, cmd)
+			if err == nil {
 				turn.Feed = i
 				turns = append(turns, turn)
-			case !errors.Is(err, interop.ErrClosed) || g.Feeds[i].offer(g.news).fresh:
+			} else if !g.closedSincePoll(g.Feeds[i], err) {
 				turns.Abandon()
 				return nil, err
 			}
@@ -60,39 +60,53 @@ func (g *Group) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Tu
 	return turns, nil
 }
 
-func (g *Group) gather(ctx context.Context) error {
-	if g.news == nil {
-		g.news = make(alarm, 1)
+// closedSincePoll reports whether a turn failed to begin only because its feed has just been closed, which
+// is no error of the group's. A closed feed has no frame any more.
+func (g *Group) closedSincePoll(feed *Feed, err error) bool {
+	if !errors.Is(err, interop.ErrClosed) {
+		return false
+	}
+	status := feed.poll(g.changed)
+	return !status.hasNewFrame
+}
+
+// waitForFrames polls the feeds into g.statuses, until it is time to take the frames that they have.
+func (g *Group) waitForFrames(ctx context.Context) error {
+	if g.changed == nil {
+		g.changed = newNotifier()
 	}
 	for ctx.Err() == nil {
-		fresh, awaited, left := 0, 0, g.Deadline
-		g.offers = g.offers[:0]
-		for _, f := range g.Feeds {
-			o := f.offer(g.news)
-			switch g.offers = append(g.offers, o); {
-			case o.fresh:
-				fresh, left = fresh+1, min(left, g.Deadline-time.Since(o.since))
-			case o.ended == nil:
+		var ready, awaited int
+		timeLeft := g.Deadline
+		g.statuses = g.statuses[:0]
+		for _, feed := range g.Feeds {
+			status := feed.poll(g.changed)
+			g.statuses = append(g.statuses, status)
+			switch {
+			case status.hasNewFrame:
+				ready++
+				timeLeft = min(timeLeft, g.Deadline-time.Since(status.arrived))
+			case status.ended == nil:
 				awaited++
-			case isFatal(o.ended):
-				return o.ended
+			case isFatal(status.ended):
+				return status.ended
 			}
 		}
 		switch {
-		case fresh+awaited == 0:
+		case ready+awaited == 0:
 			return io.EOF
-		case fresh == 0:
-			g.news.wait(ctx, nil)
-		case awaited == 0 || left <= 0:
+		case ready == 0:
+			g.changed.wait(ctx, nil)
+		case awaited == 0 || timeLeft <= 0:
 			return nil
 		default:
-			g.news.wait(ctx, time.After(left))
+			g.changed.wait(ctx, time.After(timeLeft))
 		}
 	}
 	return ctx.Err()
 }
 
-// Release releases every turn.
+// Release releases every turn, even if one of them fails.
 func (turns Turns) Release(cmd vk.CommandBufferHandle) (err error) {
 	for _, turn := range turns {
 		err = errors.Join(err, turn.Release(cmd))

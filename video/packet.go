@@ -1,7 +1,6 @@
 package video
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 )
@@ -19,13 +18,23 @@ const (
 
 // String returns the codec's usual name.
 func (c Codec) String() string {
-	return cmp.Or(map[Codec]string{H264: "H.264", HEVC: "HEVC", VP9: "VP9", AV1: "AV1"}[c], fmt.Sprintf("Codec(%d)", int(c)))
+	switch c {
+	case H264:
+		return "H.264"
+	case HEVC:
+		return "HEVC"
+	case VP9:
+		return "VP9"
+	case AV1:
+		return "AV1"
+	}
+	return fmt.Sprintf("Codec(%d)", int(c))
 }
 
 // reorders reports whether pictures can come in another order than they are shown in.
 func (c Codec) reorders() bool { return c == H264 || c == HEVC }
 
-// MaxPacketBytes limits a packet.
+// MaxPacketBytes is the most data that a packet may have.
 const MaxPacketBytes = 64 << 20
 
 // A Packet is one compressed picture, in decoding order.

@@ -1,7 +1,6 @@
 package video
 
 import (
-	"cmp"
 	"sync"
 	"unsafe"
 
@@ -11,32 +10,41 @@ import (
 	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 )
 
-// listeners has each decoder that has a parser, under its own address.
-var listeners sync.Map
+// parsingDecoders has each decoder that has a parser. The key is the decoder's address, which the parser
+// passes to its callbacks.
+var parsingDecoders sync.Map
 
-// A process can make only so many callbacks, so all decoders share these three.
-var callbacks = sync.OnceValue(func() [3]uintptr {
-	return [...]uintptr{
-		callback(func(d *Decoder, format unsafe.Pointer) (int, error) {
+// parserCallbacks holds the C function pointers that a parser calls.
+type parserCallbacks struct{ sequence, picture, display uintptr }
+
+// sharedCallbacks serves all decoders, because a process can make only so many callbacks.
+var sharedCallbacks = sync.OnceValue(func() parserCallbacks {
+	const success = 1
+	return parserCallbacks{
+		sequence: newCallback(func(d *Decoder, format unsafe.Pointer) (int, error) {
 			return d.onSequence((*nvdecapi.CUVIDEOFORMAT)(format))
 		}),
-		callback(func(d *Decoder, picture unsafe.Pointer) (int, error) { return 1, d.onPicture(picture) }),
-		callback(func(d *Decoder, shown unsafe.Pointer) (int, error) {
-			return 1, d.onDisplay((*nvdecapi.CUVIDPARSERDISPINFO)(shown))
+		picture: newCallback(func(d *Decoder, picture unsafe.Pointer) (int, error) {
+			return success, d.onPicture(picture)
+		}),
+		display: newCallback(func(d *Decoder, info unsafe.Pointer) (int, error) {
+			return success, d.onDisplay((*nvdecapi.CUVIDPARSERDISPINFO)(info))
 		}),
 	}
 })
 
-// callback runs within Decoder.parse, on its thread. It returns 0 for a failure.
-func callback(handle func(*Decoder, unsafe.Pointer) (int, error)) uintptr {
-	return purego.NewCallback(func(listener, argument uintptr) uintptr {
-		found, _ := listeners.Load(listener)
+// newCallback makes a C function that runs within Decoder.send, on the same thread. If handle fails, the
+// function keeps the error for send and returns 0 to the parser.
+func newCallback(handle func(*Decoder, unsafe.Pointer) (int, error)) uintptr {
+	return purego.NewCallback(func(decoderAddress, argument uintptr) uintptr {
+		found, _ := parsingDecoders.Load(decoderAddress)
 		d, ok := found.(*Decoder)
 		if !ok || d.call.deliver == nil || d.call.failure != nil {
 			return 0
 		}
-		var result int
-		if result, d.call.failure = handle(d, ffi.Pointer(argument)); d.call.failure != nil {
+		result, err := handle(d, ffi.Pointer(argument))
+		if err != nil {
+			d.call.failure = err
 			return 0
 		}
 		return uintptr(result)
@@ -47,16 +55,20 @@ func (d *Decoder) openParser() error {
 	if d.parser != 0 {
 		return nil
 	}
-	functions := callbacks()
+	callbacks := sharedCallbacks()
 	params := nvdecapi.CUVIDPARSERPARAMS{
-		CodecType: codecs[d.desc.Codec], UlMaxNumDecodeSurfaces: 1,
-		PUserData: unsafe.Pointer(d), PfnSequenceCallback: functions[0], PfnDecodePicture: functions[1], PfnDisplayPicture: functions[2],
+		CodecType:              codecs[d.desc.Codec],
+		UlMaxNumDecodeSurfaces: 1,
+		PUserData:              unsafe.Pointer(d),
+		PfnSequenceCallback:    callbacks.sequence,
+		PfnDecodePicture:       callbacks.picture,
+		PfnDisplayPicture:      callbacks.display,
 	}
 	if err := check(d.api.CuvidCreateVideoParser(&d.parser, &params)); err != nil {
 		d.parser = 0
 		return err
 	}
-	listeners.Store(uintptr(unsafe.Pointer(d)), d)
+	parsingDecoders.Store(uintptr(unsafe.Pointer(d)), d)
 	return nil
 }
 
@@ -73,6 +85,7 @@ func (d *Decoder) parse(data []byte) error {
 	return d.send(nil, nvdecapi.CUVID_PKT_ENDOFPICTURE)
 }
 
+// send gives data to the parser, which calls back for each sequence header and picture in it.
 func (d *Decoder) send(data []byte, flags uint64) error {
 	if err := d.openParser(); err != nil {
 		return err
@@ -80,17 +93,22 @@ func (d *Decoder) send(data []byte, flags uint64) error {
 	d.packet = nvdecapi.CUVIDSOURCEDATAPACKET{Flags: flags, Payload: ffi.First(data), Payload_size: uint64(len(data))}
 	status := d.api.CuvidParseVideoData(d.parser, &d.packet)
 	d.packet.Payload = nil
-	return cmp.Or(d.call.failure, check(status))
+	if d.call.failure != nil {
+		return d.call.failure
+	}
+	return check(status)
 }
 
+// closeParser forgets the stream, and keeps the hardware decoder for the next one.
 func (d *Decoder) closeParser() (err error) {
 	if d.parser != 0 {
-		listeners.Delete(uintptr(unsafe.Pointer(d)))
+		parsingDecoders.Delete(uintptr(unsafe.Pointer(d)))
 		err = check(d.api.CuvidDestroyVideoParser(d.parser))
 	}
-	if d.progress = (progress{}); d.engine != nil {
-		for i, s := range d.engine.surfaces {
-			d.engine.surfaces[i] = surface{index: s.index, copied: s.copied}
+	d.streamState = streamState{}
+	if d.hardware != nil {
+		for i, s := range d.hardware.surfaces {
+			d.hardware.surfaces[i] = decodeSurface{index: s.index, copied: s.copied}
 		}
 	}
 	return err

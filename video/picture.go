@@ -18,7 +18,7 @@ const (
 	BT2020
 )
 
-// lumaShares are those of red and blue.
+// lumaShares has the shares of red and of blue in luma, for each matrix.
 var lumaShares = [...][2]float32{BT709: {0.2126, 0.0722}, BT601: {0.299, 0.114}, BT2020: {0.2627, 0.0593}}
 
 // A ChromaPosition is where a chroma sample lies among its four luma samples.
@@ -34,8 +34,14 @@ const (
 	ChromaBottom
 )
 
+// chromaOffsets has the x and y of the first chroma sample, in luma samples from the first luma sample.
 var chromaOffsets = [...][2]float32{
-	ChromaLeft: {0, 0.5}, ChromaCenter: {0.5, 0.5}, ChromaTopLeft: {0, 0}, ChromaTop: {0.5, 0}, ChromaBottomLeft: {0, 1}, ChromaBottom: {0.5, 1},
+	ChromaLeft:       {0, 0.5},
+	ChromaCenter:     {0.5, 0.5},
+	ChromaTopLeft:    {0, 0},
+	ChromaTop:        {0.5, 0},
+	ChromaBottomLeft: {0, 1},
+	ChromaBottom:     {0.5, 1},
 }
 
 // Color says what a picture's samples mean. The zero value is what HD video mostly has.
@@ -59,8 +65,8 @@ type Format struct {
 
 // A Picture is 4:2:0 video in CUDA's memory, as NV12 or P010 lay it out. It owns nothing.
 type Picture struct {
-	// Luma and Chroma are the first visible samples. Chroma has Cb and Cr in turn, for half the width
-	// and height, rounded up.
+	// Luma and Chroma are the addresses of the first visible samples. In the chroma plane Cb and Cr
+	// alternate, and there is a pair for half the width and half the height, rounded up.
 	Luma, Chroma cu.DevicePtr
 	// Pitch is the bytes from one row to the next, in both planes.
 	Pitch int
@@ -80,7 +86,8 @@ func (p Picture) check() error {
 		errs.Range("video: Color.Chroma", int(p.Color.Chroma), 0, len(chromaOffsets)-1),
 	)
 	if err == nil && (p.Luma == 0 || p.Chroma == 0 || int(p.Luma|p.Chroma)%p.sampleBytes() != 0) {
-		return errs.Invalid("video: Picture.Luma and Chroma are %v and %v; each must be the address of a sample", p.Luma, p.Chroma)
+		return errs.Invalid("video: Picture.Luma and Chroma are %v and %v; each must be the address of a sample",
+			p.Luma, p.Chroma)
 	}
 	return err
 }

@@ -10,114 +10,166 @@ import (
 	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 )
 
-// framesAhead is how many frames are decoded before the first of them is delivered, as that waits for it.
+// framesAhead is how many frames are decoded before the first of them is delivered. Delivering a frame waits
+// for its decoding, so the later frames keep the hardware busy meanwhile.
 const framesAhead = 4
 
-// longestWaitForIntra is in pictures. A stream that refreshes a stripe at a time has no intra picture
-// to join at, and is whole by then.
+// longestWaitForIntra is how many pictures are skipped at most while the decoder waits for an intra picture.
+// A stream that refreshes a stripe at a time has none, and its pictures are whole by then.
 const longestWaitForIntra = 256
 
-// A surface is one of the pictures that the engine keeps, in its own tiling.
-type surface struct {
-	index   int32
-	view    view
-	stamp   stamp
-	waiting bool      // for the parser to show it
-	copied  *cu.Event // reached when its last picture has been copied out; or nil
+// A decodeSurface is one of the pictures that the hardware decoder keeps, in its own tiling. It has nothing
+// to do with the CUDA surfaces that kernels write through.
+type decodeSurface struct {
+	index     int32
+	visible   visibleArea
+	timestamp timestamp
+	// awaitsDisplay says that the picture is decoded, and that the parser has not yet said to display it.
+	awaitsDisplay bool
+	// copied is reached when the last picture has been copied out. It is nil before the first copy.
+	copied *cu.Event
 }
 
-// A showing is a frame that is due. They are queued here and not in the parser, which would keep them
-// across a change of engine.
-type showing struct {
-	surface               *surface
+// A dueFrame is a picture that is ready to be delivered. The decoder holds these itself, because the parser
+// would keep them across a change of hardware decoder.
+type dueFrame struct {
+	surface               *decodeSurface
 	time                  time.Duration
 	progressive, topFirst int32
 }
 
 // surfaceAt returns nil for a picture that belongs to no sequence, as when a stream is joined late.
-func (d *Decoder) surfaceAt(index int32) *surface {
-	if d.engine == nil || index < 0 || int(index) >= len(d.engine.surfaces) {
+func (d *Decoder) surfaceAt(index int32) *decodeSurface {
+	if d.hardware == nil || index < 0 || int(index) >= len(d.hardware.surfaces) {
 		return nil
 	}
-	return &d.engine.surfaces[index]
+	return &d.hardware.surfaces[index]
 }
 
-func (d *Decoder) onPicture(picture unsafe.Pointer) (err error) {
-	field := func(offset uintptr) int32 { return *(*int32)(unsafe.Add(picture, offset)) }
-	s := d.surfaceAt(field(nvdecapi.OffsetOfCurrPicIdx))
+// onPicture is the parser's callback for a picture, or a field, to decode.
+func (d *Decoder) onPicture(picture unsafe.Pointer) error {
+	param := func(offset uintptr) int32 { return *(*int32)(unsafe.Add(picture, offset)) }
+	s := d.surfaceAt(param(nvdecapi.OffsetOfCurrPicIdx))
 	if s == nil {
 		return nil
 	}
-	for err == nil && slices.ContainsFunc(d.due, func(due showing) bool { return due.surface == s }) {
-		err = d.deliverAllBut(len(d.due) - 1)
-	}
-	if err == nil && s.copied != nil { // the engine does not run in the stream, so it could overtake that copy
-		err = s.copied.Wait(d.call.ctx)
-	}
-	if err == nil && field(nvdecapi.OffsetOfSecondField) == 0 {
-		d.whole = d.whole || !d.desc.Codec.reorders() || field(nvdecapi.OffsetOfIntraPicFlag) != 0 || d.spoilt >= longestWaitForIntra
-		if s.stamp, s.waiting = d.clock, d.whole; !d.whole {
-			d.spoilt++
-		}
-		d.vp9.refresh(s)
-		s.view, err = d.signal.view(d.engine.coded)
-	}
-	if err != nil {
+	if err := d.vacate(s); err != nil {
 		return err
 	}
-	return check(d.api.CuvidDecodePicture(d.engine.handle, uintptr(picture)))
-}
-
-func (d *Decoder) onDisplay(shown *nvdecapi.CUVIDPARSERDISPINFO) error {
-	s := d.surfaceAt(shown.Picture_index)
-	due := showing{s, d.clock.time, shown.Progressive_frame, shown.Top_field_first}
-	if s == nil || s.view.Width == 0 || d.desc.Codec.reorders() && !s.waiting {
-		return nil
-	} else if d.desc.Codec.reorders() {
-		due.time = takeTime(s, d.engine.surfaces)
+	if param(nvdecapi.OffsetOfSecondField) == 0 {
+		if err := d.startPicture(s, param(nvdecapi.OffsetOfIntraPicFlag) != 0); err != nil {
+			return err
+		}
 	}
-	return d.show(due)
+	return check(d.api.CuvidDecodePicture(d.hardware.handle, uintptr(picture)))
 }
 
-func (d *Decoder) show(due showing) error {
-	if d.due = append(d.due, due); d.desc.LowLatency {
+// vacate delivers the picture that a surface still holds, and waits until the surface may be overwritten.
+func (d *Decoder) vacate(s *decodeSurface) error {
+	for slices.ContainsFunc(d.due, func(due dueFrame) bool { return due.surface == s }) {
+		if err := d.deliverAllBut(len(d.due) - 1); err != nil {
+			return err
+		}
+	}
+	if s.copied == nil {
+		return nil
+	}
+	// The hardware does not decode in the CUDA stream, so it could overtake the copy that is queued there.
+	return s.copied.Wait(d.call.ctx)
+}
+
+// startPicture notes what is known of the picture that is about to be decoded into a surface.
+func (d *Decoder) startPicture(s *decodeSurface, intra bool) (err error) {
+	if intra || !d.desc.Codec.reorders() || d.skipped >= longestWaitForIntra {
+		d.joined = true
+	}
+	if !d.joined {
+		d.skipped++
+	}
+	s.timestamp = d.packetTime
+	s.awaitsDisplay = d.joined
+	d.vp9.refresh(s)
+	s.visible, err = d.display.visibleArea(d.hardware.coded)
+	return err
+}
+
+// onDisplay is the parser's callback for the next picture in display order.
+func (d *Decoder) onDisplay(info *nvdecapi.CUVIDPARSERDISPINFO) error {
+	s := d.surfaceAt(info.Picture_index)
+	if s == nil || s.visible.Width == 0 {
+		return nil
+	}
+	due := dueFrame{surface: s, time: d.packetTime.time, progressive: info.Progressive_frame, topFirst: info.Top_field_first}
+	if d.desc.Codec.reorders() {
+		if !s.awaitsDisplay {
+			return nil
+		}
+		due.time = takeTime(s, d.hardware.surfaces)
+	}
+	return d.addDue(due)
+}
+
+// addDue adds a frame to those that are due, and delivers the frames that need not be held back.
+func (d *Decoder) addDue(due dueFrame) error {
+	d.due = append(d.due, due)
+	if d.desc.LowLatency {
 		return d.deliverAllBut(0)
 	}
 	return d.deliverAllBut(framesAhead)
 }
 
-func (d *Decoder) deliverAllBut(count int) (err error) {
-	for len(d.due) > count && err == nil {
-		err = d.deliver(d.due[0])
+// deliverAllBut delivers the oldest due frames, until count of them are left.
+func (d *Decoder) deliverAllBut(count int) error {
+	for len(d.due) > count {
+		err := d.deliver(d.due[0])
 		d.due = slices.Delete(d.due, 0, 1)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// deliver has the driver copy a picture out of its own tiling, in the decoder's stream. The next such
-// copy comes after the work that the caller queues there, so nothing need wait on the host.
-func (d *Decoder) deliver(due showing) (err error) {
-	s, m := due.surface, &d.mapping
+// deliver has the driver copy a picture out of the hardware's tiling, in the decoder's CUDA stream. The next
+// such copy comes after the work that the caller queues in that stream, so nothing need wait on the host.
+func (d *Decoder) deliver(due dueFrame) (err error) {
+	s := due.surface
 	if s.copied == nil {
 		if s.copied, err = d.dev.CUDA().NewEvent(); err != nil {
 			return err
 		}
 	}
-	m.params = nvdecapi.CUVIDPROCPARAMS{Progressive_frame: due.progressive, Top_field_first: due.topFirst, Output_stream: d.cuda.Handle()}
-	if err := check(d.api.CuvidMapVideoFrame64(d.engine.handle, s.index, &m.start, &m.pitch, &m.params)); err != nil {
+	m := &d.mapping
+	m.params = nvdecapi.CUVIDPROCPARAMS{
+		Progressive_frame: due.progressive,
+		Top_field_first:   due.topFirst,
+		Output_stream:     d.cuda.Handle(),
+	}
+	if err := check(d.api.CuvidMapVideoFrame64(d.hardware.handle, s.index, &m.start, &m.pitch, &m.params)); err != nil {
 		return err
 	}
-	v, pitch := s.view, int(m.pitch)
-	corner := cu.DevicePtr(m.start).Add(v.left * v.sampleBytes())
-	if err = d.cuda.Record(s.copied); err == nil {
-		err = d.call.deliver(Frame{Picture{corner.Add(v.top * pitch), corner.Add((even(v.coded.height) + v.top/2) * pitch), pitch, v.Format}, due.time})
+	err = d.cuda.Record(s.copied)
+	if err == nil {
+		err = d.call.deliver(Frame{Picture: m.picture(s.visible), Time: due.time})
 	}
-	return errors.Join(err, check(d.api.CuvidUnmapVideoFrame64(d.engine.handle, m.start)))
+	return errors.Join(err, check(d.api.CuvidUnmapVideoFrame64(d.hardware.handle, m.start)))
 }
 
-// A mapping holds a call's arguments, so that a frame need not allocate them.
+// A mapping holds the arguments and results of cuvidMapVideoFrame64.
 type mapping struct {
 	params nvdecapi.CUVIDPROCPARAMS
 	start  uint64
 	pitch  uint32
+}
+
+// picture returns the visible part of the mapped frame, whose chroma plane follows all the coded rows of luma.
+func (m *mapping) picture(area visibleArea) Picture {
+	pitch := int(m.pitch)
+	leftEdge := cu.DevicePtr(m.start).Add(area.left * area.sampleBytes())
+	return Picture{
+		Luma:   leftEdge.Add(area.top * pitch),
+		Chroma: leftEdge.Add((even(area.coded.height) + area.top/2) * pitch),
+		Pitch:  pitch,
+		Format: area.Format,
+	}
 }

@@ -1,15 +1,15 @@
-// Between pitched 4:2:0 pictures and images. video/convert.go has the structs' twins.
+// These kernels convert between pitched 4:2:0 pictures and images. convert.go declares the same structs in Go.
 
 struct Picture {
   unsigned char *luma, *chroma;
   int pitch, width, height;
-  int wide;                // 16 bits a sample, not 8
+  int wide;                // 1 if a sample has 16 bits, and 0 if it has 8
   float chromaX, chromaY;  // where the first chroma sample is, in luma samples from the first one
 };
 
 // Samples are counted as stored: value = (sample - zero) / range.
 struct Color {
-  float red, blue;  // their shares of luma
+  float red, blue;  // the shares of red and blue in luma
   float lumaZero, lumaRange, chromaZero, chromaRange;
 };
 
@@ -20,10 +20,11 @@ enum Texel { RGBA8, BGRA8, RGBA16F };
 
 __device__ int inside(int value, int count) { return min(max(value, 0), count - 1); }
 
-// A plane has 1 or 2 channels. Beyond the picture is its edge, never the padding.
+// A plane has 1 or 2 channels. A position outside the picture gives the nearest edge, and never the padding.
 __device__ int sample(const Picture &p, int channels, int x, int y, int channel) {
   x = inside(x, (p.width + channels - 1) / channels) * channels + channel;
-  const unsigned char *row = (channels == 1 ? p.luma : p.chroma) + (long long)inside(y, (p.height + channels - 1) / channels) * p.pitch;
+  y = inside(y, (p.height + channels - 1) / channels);
+  const unsigned char *row = (channels == 1 ? p.luma : p.chroma) + (long long)y * p.pitch;
   return p.wide ? ((const unsigned short *)row)[x] : row[x];
 }
 
@@ -60,10 +61,12 @@ extern "C" __global__ void to_rgba(cudaSurfaceObject_t image, int width, int hei
   int across = taps(ratioX), down = taps(ratioY);
   for (int j = 0; j < down; j++) {
     for (int i = 0; i < across; i++) {
-      float x = (X + (i + 0.5f) / across) * ratioX - 0.5f, y = (Y + (j + 0.5f) / down) * ratioY - 0.5f;
+      float x = (X + (i + 0.5f) / across) * ratioX - 0.5f;
+      float y = (Y + (j + 0.5f) / down) * ratioY - 0.5f;
       luma += blend(p, 1, x, y, 0);
       x = (x - p.chromaX) / 2, y = (y - p.chromaY) / 2;
-      cb += blend(p, 2, x, y, 0), cr += blend(p, 2, x, y, 1);
+      cb += blend(p, 2, x, y, 0);
+      cr += blend(p, 2, x, y, 1);
     }
   }
   float share = 1.0f / (across * down);
@@ -74,16 +77,18 @@ extern "C" __global__ void to_rgba(cudaSurfaceObject_t image, int width, int hei
   if (texel == RGBA16F) {
     surf2Dwrite(make_ushort4(toHalf(r), toHalf(g), toHalf(b), toHalf(1)), image, 8 * X, Y);
   } else {
-    surf2Dwrite(make_uchar4(toByte(texel == BGRA8 ? b : r), toByte(g), toByte(texel == BGRA8 ? r : b), 255), image, 4 * X, Y);
+    uchar4 bytes = make_uchar4(toByte(texel == BGRA8 ? b : r), toByte(g), toByte(texel == BGRA8 ? r : b), 255);
+    surf2Dwrite(bytes, image, 4 * X, Y);
   }
 }
 
-// A thread copies one chroma sample and its four of luma. An 8-bit picture needs 8-bit planes.
+// A thread copies one pair of chroma samples and their four luma samples. An 8-bit picture needs 8-bit planes.
 extern "C" __global__ void to_planes(cudaSurfaceObject_t luma, cudaSurfaceObject_t chroma, Picture p) {
   if (2 * X >= p.width || 2 * Y >= p.height) return;
-  for (int row = 0; row < 3; row++) {
+  for (int row = 0; row < 3; row++) {  // Rows 0 and 1 are luma, and row 2 is chroma.
     int y = row < 2 ? 2 * Y + row : Y;
-    int first = row < 2 ? sample(p, 1, 2 * X, y, 0) : sample(p, 2, X, y, 0), second = row < 2 ? sample(p, 1, 2 * X + 1, y, 0) : sample(p, 2, X, y, 1);
+    int first = row < 2 ? sample(p, 1, 2 * X, y, 0) : sample(p, 2, X, y, 0);
+    int second = row < 2 ? sample(p, 1, 2 * X + 1, y, 0) : sample(p, 2, X, y, 1);
     if (p.wide) {
       surf2Dwrite(make_ushort2(first, second), row < 2 ? luma : chroma, 4 * X, y);
     } else {
@@ -102,18 +107,22 @@ __device__ float3 readColor(cudaSurfaceObject_t image, int texel, const Picture 
   return make_float3((texel == BGRA8 ? t.z : t.x) / 255.0f, t.y / 255.0f, (texel == BGRA8 ? t.x : t.z) / 255.0f);
 }
 
-// A thread writes one chroma sample and its four of luma, in 8 bits. Chroma is the mean over the two
-// texels' width and height around its place.
+// A thread writes one pair of chroma samples and their four luma samples, in 8 bits. Chroma is the mean over
+// a square of two texels by two, centred on the chroma sample's position.
 extern "C" __global__ void from_rgba(cudaSurfaceObject_t image, int texel, Picture p, Color c) {
   if (2 * X >= p.width || 2 * Y >= p.height) return;
   float blue = 0, red = 0;
   for (int i = 0; i < 9; i++) {
-    int dx = i % 3 - 1, dy = i / 3 - 1, x = 2 * X + dx, y = 2 * Y + dy;
+    int dx = i % 3 - 1, dy = i / 3 - 1;
+    int x = 2 * X + dx, y = 2 * Y + dy;
     float3 color = readColor(image, texel, p, x, y);
     float luma = c.red * color.x + (1 - c.red - c.blue) * color.y + c.blue * color.z;
     float weight = __saturatef(1.5f - fabsf(dx - p.chromaX)) * __saturatef(1.5f - fabsf(dy - p.chromaY)) / 4;
-    blue += weight * (color.z - luma), red += weight * (color.x - luma);
-    if (dx >= 0 && dy >= 0 && x < p.width && y < p.height) p.luma[(long long)y * p.pitch + x] = toByte((c.lumaZero + luma * c.lumaRange) / 255);
+    blue += weight * (color.z - luma);
+    red += weight * (color.x - luma);
+    if (dx >= 0 && dy >= 0 && x < p.width && y < p.height) {
+      p.luma[(long long)y * p.pitch + x] = toByte((c.lumaZero + luma * c.lumaRange) / 255);
+    }
   }
   unsigned char *pair = p.chroma + (long long)Y * p.pitch + 2 * X;
   pair[0] = toByte((c.chromaZero + blue / (2 * (1 - c.blue)) * c.chromaRange) / 255);

@@ -17,7 +17,7 @@ type YUV struct {
 	Color        YUVColor
 }
 
-// YUVLayout is the rest of struct Picture in video.cu.
+// YUVLayout is the part of struct Picture in video.cu that follows the two pointers.
 type YUVLayout struct {
 	Pitch, Width, Height, Wide int32
 	ChromaX, ChromaY           float32
@@ -26,24 +26,29 @@ type YUVLayout struct {
 // YUVColor is struct Color in video.cu.
 type YUVColor struct{ Red, Blue, LumaZero, LumaRange, ChromaZero, ChromaRange float32 }
 
-// BT709 is that matrix with 8 bits in the limited range.
+// BT709 is the BT.709 matrix, for 8 bits in the limited range.
 var BT709 = YUVColor{Red: 0.2126, Blue: 0.0722, LumaZero: 16, LumaRange: 219, ChromaZero: 128, ChromaRange: 224}
 
 // YUVOf returns a shot in BT.709.
 func YUVOf(shot testvideo.Shot) YUV {
-	data, layout := shot.NV12(), YUVLayout{Pitch: int32(shot.Width), Width: int32(shot.Width), Height: int32(shot.Height), ChromaY: 0.5}
+	data := shot.NV12()
+	layout := YUVLayout{Pitch: int32(shot.Width), Width: int32(shot.Width), Height: int32(shot.Height), ChromaY: 0.5}
 	return YUV{Luma: data, Chroma: data[shot.Width*shot.Height:], Layout: layout, Color: BT709}
 }
 
-// between interpolates plane 0, 1 or 2.
-func (p YUV) between(plane int, x, y float64) float64 {
-	data, step := p.Luma, 1
+// interpolate returns the value of plane 0, 1 or 2 at a position between its samples.
+func (p YUV) interpolate(plane int, x, y float64) float64 {
+	data := p.Luma
+	step := 1
 	if plane > 0 {
-		data, step = p.Chroma, 2
+		data = p.Chroma
+		step = 2
 	}
 	at := func(x, y float64) float64 {
-		column, row := min(max(int(x), 0), (int(p.Layout.Width)-1)/step), min(max(int(y), 0), (int(p.Layout.Height)-1)/step)
-		start, i := data[row*int(p.Layout.Pitch):], column*step+plane/2
+		column := min(max(int(x), 0), (int(p.Layout.Width)-1)/step)
+		row := min(max(int(y), 0), (int(p.Layout.Height)-1)/step)
+		start := data[row*int(p.Layout.Pitch):]
+		i := column*step + plane/2
 		if p.Layout.Wide != 0 {
 			return float64(binary.LittleEndian.Uint16(start[2*i:]))
 		}
@@ -57,18 +62,22 @@ func (p YUV) between(plane int, x, y float64) float64 {
 // RGBA returns the rows of the picture converted and scaled.
 func (p YUV) RGBA(width, height int) (rows []byte) {
 	scaleX, scaleY := float64(p.Layout.Width)/float64(width), float64(p.Layout.Height)/float64(height)
-	across, down, c := min(int(math.Ceil(scaleX/2)), 8), min(int(math.Ceil(scaleY/2)), 8), p.Color
+	across, down := min(int(math.Ceil(scaleX/2)), 8), min(int(math.Ceil(scaleY/2)), 8)
+	taps := float32(across * down)
+	c := p.Color
 	for texel := range width * height {
 		var mean [3]float32
 		for tap := range across * down {
 			x := (float64(texel%width)+(float64(tap%across)+0.5)/float64(across))*scaleX - 0.5
 			y := (float64(texel/width)+(float64(tap/across)+0.5)/float64(down))*scaleY - 0.5
 			chromaX, chromaY := (x-float64(p.Layout.ChromaX))/2, (y-float64(p.Layout.ChromaY))/2
-			for i, value := range [...]float64{p.between(0, x, y), p.between(1, chromaX, chromaY), p.between(2, chromaX, chromaY)} {
-				mean[i] += float32(value) / float32(across*down)
-			}
+			mean[0] += float32(p.interpolate(0, x, y)) / taps
+			mean[1] += float32(p.interpolate(1, chromaX, chromaY)) / taps
+			mean[2] += float32(p.interpolate(2, chromaX, chromaY)) / taps
 		}
-		luma, cb, cr := (mean[0]-c.LumaZero)/c.LumaRange, (mean[1]-c.ChromaZero)/c.ChromaRange, (mean[2]-c.ChromaZero)/c.ChromaRange
+		luma := (mean[0] - c.LumaZero) / c.LumaRange
+		cb := (mean[1] - c.ChromaZero) / c.ChromaRange
+		cr := (mean[2] - c.ChromaZero) / c.ChromaRange
 		green := luma - 2*(c.Blue*(1-c.Blue)*cb+c.Red*(1-c.Red)*cr)/(1-c.Red-c.Blue)
 		for _, value := range [...]float32{luma + 2*(1-c.Red)*cr, green, luma + 2*(1-c.Blue)*cb, 1} {
 			rows = append(rows, byte(255*min(max(value, 0), 1)+0.5))
@@ -77,9 +86,11 @@ func (p YUV) RGBA(width, height int) (rows []byte) {
 	return rows
 }
 
-// toRGBA is the twin of the kernel to_rgba, for RGBA8 alone.
+// toRGBA is what the stand-in runs for the kernel to_rgba. It writes only RGBA8.
 func toRGBA(args []standin.Arg) bool {
-	plane, width, height, picture := args[0].Levels[0], args[1].Int(), args[2].Int(), args[4]
+	plane := args[0].Levels[0]
+	width, height := args[1].Int(), args[2].Int()
+	picture := args[4]
 	p := YUV{Luma: picture.Fields[0], Chroma: picture.Fields[1]}
 	_, layoutErr := binary.Decode(picture.Bytes[16:], binary.NativeEndian, &p.Layout)
 	_, colorErr := binary.Decode(args[5].Bytes, binary.NativeEndian, &p.Color)

@@ -13,8 +13,8 @@ import (
 	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 )
 
-// A decoder knows only package testvideo's H.264. Like the real one, it decodes outside any stream,
-// and copies a mapped picture in the caller's.
+// A decoder knows only the H.264 of package testvideo. Like the real one, it decodes outside any CUDA stream,
+// and copies a mapped picture in the stream that the caller names.
 type decoder struct {
 	width, height int
 	surfaces      []atomic.Pointer[testvideo.Shot]
@@ -37,23 +37,33 @@ type picture struct {
 func (d *driver) decoderFunctions() map[string]function {
 	return map[string]function{
 		"cuvidGetDecoderCaps": func(a args) uintptr {
-			if caps := intercept.Ptr[nvdecapi.CUVIDDECODECAPS](a[0]); caps.ECodecType == nvdecapi.CudaVideoCodec_H264 {
-				caps.BIsSupported, caps.NMinWidth, caps.NMinHeight, caps.NMaxWidth, caps.NMaxHeight, caps.NMaxMBCount = 1, 48, 16, 4096, 4096, 65536
+			caps := intercept.Ptr[nvdecapi.CUVIDDECODECAPS](a[0])
+			if caps.ECodecType == nvdecapi.CudaVideoCodec_H264 {
+				caps.BIsSupported = 1
+				caps.NMinWidth, caps.NMinHeight = 48, 16
+				caps.NMaxWidth, caps.NMaxHeight = 4096, 4096
+				caps.NMaxMBCount = 65536
 			}
 			return 0
 		},
 		"cuvidCreateDecoder": func(a args) uintptr {
 			info := intercept.Ptr[nvdecapi.CUVIDDECODECREATEINFO](a[1])
-			dec := &decoder{width: int(info.UlWidth), height: int(info.UlHeight), surfaces: make([]atomic.Pointer[testvideo.Shot], info.UlNumDecodeSurfaces)}
+			dec := &decoder{width: int(info.UlWidth), height: int(info.UlHeight)}
+			dec.surfaces = make([]atomic.Pointer[testvideo.Shot], info.UlNumDecodeSurfaces)
 			dec.output = allocate(dec.pitch() * dec.height * 3 / 2)
 			d.addMemory(dec.output, nil)
 			return put(a[0], d.add(dec, nil))
 		},
 		"cuvidDestroyDecoder": func(a args) uintptr {
-			return d.destroy(args{address(get[*decoder](d, a[0]).output.bytes)}) + d.destroy(a)
+			output := address(get[*decoder](d, a[0]).output.bytes)
+			if result := d.destroy(args{output}); result != 0 {
+				return result
+			}
+			return d.destroy(a)
 		},
 		"cuvidDecodePicture": func(a args) uintptr {
-			dec, p := get[*decoder](d, a[0]), *intercept.Ptr[picture](a[1])
+			dec := get[*decoder](d, a[0])
+			p := *intercept.Ptr[picture](a[1])
 			if p.shot.Number == p.shot.Key {
 				dec.key = p.shot.Key
 			}
@@ -63,15 +73,19 @@ func (d *driver) decoderFunctions() map[string]function {
 		},
 		"cuvidMapVideoFrame64": func(a args) uintptr {
 			dec := get[*decoder](d, a[0])
-			surface, start := &dec.surfaces[int32(a[1])], address(dec.output.bytes)
-			return put(a[2], start) + put(a[3], uint32(dec.pitch())) +
-				d.queue(intercept.Ptr[nvdecapi.CUVIDPROCPARAMS](a[4]).Output_stream, func() { dec.draw(surface.Load()) }, d.objects[start])
+			surface := &dec.surfaces[int32(a[1])]
+			start := address(dec.output.bytes)
+			stream := intercept.Ptr[nvdecapi.CUVIDPROCPARAMS](a[4]).Output_stream
+			put(a[2], start)
+			put(a[3], uint32(dec.pitch()))
+			return d.queue(stream, func() { dec.draw(surface.Load()) }, d.objects[start])
 		},
 		"cuvidUnmapVideoFrame64": func(args) uintptr { return 0 },
 		"cuvidParseVideoData": func(a args) (result uintptr) {
 			p := get[*parser](d, a[0])
 			d.unlocked(func() {
-				if !p.parse(intercept.Ptr[nvdecapi.CUVIDSOURCEDATAPACKET](a[1])) {
+				ok := p.parse(intercept.Ptr[nvdecapi.CUVIDSOURCEDATAPACKET](a[1]))
+				if !ok {
 					result = cuapi.CUDA_ERROR_UNKNOWN
 				}
 			})
@@ -80,7 +94,7 @@ func (d *driver) decoderFunctions() map[string]function {
 	}
 }
 
-// parserFunctions need no context.
+// parserFunctions returns the functions that need no current CUDA context.
 func (d *driver) parserFunctions() map[string]function {
 	return map[string]function{
 		"cuvidCreateVideoParser": func(a args) uintptr {
@@ -115,32 +129,41 @@ func (p *parser) parse(packet *nvdecapi.CUVIDSOURCEDATAPACKET) (ok bool) {
 	}
 	pic := &picture{shot: shot}
 	if shot.Number == shot.Key {
-		if pic.fields[nvdecapi.OffsetOfIntraPicFlag/4] = 1; !p.startSequence(formatOf(shot)) {
+		pic.fields[nvdecapi.OffsetOfIntraPicFlag/4] = 1
+		if ok := p.startSequence(formatOf(shot)); !ok {
 			return false
 		}
 	}
 	pic.fields[nvdecapi.OffsetOfCurrPicIdx/4] = p.next
 	shown := &nvdecapi.CUVIDPARSERDISPINFO{Picture_index: p.next, Progressive_frame: 1}
 	p.next = (p.next + 1) % p.surfaces
-	return p.call(p.params.PfnDecodePicture, unsafe.Pointer(pic)) != 0 && p.call(p.params.PfnDisplayPicture, unsafe.Pointer(shown)) != 0
+	if result := p.call(p.params.PfnDecodePicture, unsafe.Pointer(pic)); result == 0 {
+		return false
+	}
+	return p.call(p.params.PfnDisplayPicture, unsafe.Pointer(shown)) != 0
 }
 
 func (p *parser) startSequence(format nvdecapi.CUVIDEOFORMAT) (ok bool) {
 	if format == p.format {
 		return true
 	}
-	p.format, p.next = format, 0
+	p.format = format
+	p.next = 0
 	p.surfaces = p.call(p.params.PfnSequenceCallback, unsafe.Pointer(&p.format))
 	return p.surfaces > 0
 }
 
 func formatOf(shot testvideo.Shot) (format nvdecapi.CUVIDEOFORMAT) {
 	width, height := shot.Coded()
-	format.Coded_width, format.Coded_height, format.Chroma_format, format.Min_num_decode_surfaces = uint32(width), uint32(height), nvdecapi.CudaVideoChromaFormat_420, 2
-	area, signal := &format.Display_area, &format.Video_signal_description
-	area.Right, area.Bottom = int32(shot.Left+shot.Width), int32(shot.Top+shot.Height) // the real one reports no Left or Top either
-	if signal.Matrix_coefficients = byte(shot.Matrix); shot.FullRange {
-		signal.BitsFrom_video_format = 1 << 3
+	format.Coded_width, format.Coded_height = uint32(width), uint32(height)
+	format.Chroma_format = nvdecapi.CudaVideoChromaFormat_420
+	format.Min_num_decode_surfaces = 2
+	// The real parser reports no Left or Top either.
+	format.Display_area.Right = int32(shot.Left + shot.Width)
+	format.Display_area.Bottom = int32(shot.Top + shot.Height)
+	format.Video_signal_description.Matrix_coefficients = byte(shot.Matrix)
+	if shot.FullRange {
+		format.Video_signal_description.BitsFrom_video_format = 1 << 3
 	}
 	return format
 }

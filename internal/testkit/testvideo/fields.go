@@ -6,14 +6,16 @@ package testvideo
 func Fields() (frames [][][]byte) {
 	references := 0
 	for _, shown := range []int{0, 2, 1, 4, 3, 6, 5, 8, 7, 9} {
-		p := interlacedPicture{kind: sliceP, number: references, order: 2 * shown, field: shown != 4 && shown != 5}
+		isFrame := shown == 4 || shown == 5
+		p := interlacedPicture{kind: sliceP, number: references, order: 2 * shown, field: !isFrame}
 		if shown%2 == 1 && shown != 9 {
 			p.kind = sliceB
 		} else {
 			references++
 		}
 		first, second := p, p
-		if second.order++; shown == 0 {
+		second.order++
+		if shown == 0 {
 			first.kind = sliceI
 		}
 		units := [][]byte{first.accessUnit()}
@@ -25,11 +27,12 @@ func Fields() (frames [][][]byte) {
 	return frames
 }
 
-const interlacedAcross = 4 // macroblocks, and as many down a frame
+// interlacedAcross is the width and the height of an interlaced frame, in macroblocks.
+const interlacedAcross = 4
 
 type interlacedPicture struct {
 	kind, number int
-	order        int // of display, in fields; odd for a bottom one
+	order        int // the place in display order, counted in fields; odd for a bottom field
 	field        bool
 }
 
@@ -78,9 +81,17 @@ func writeInterlacedSequence(w *writer) {
 }
 
 func (p interlacedPicture) writeHeader(w *writer) {
-	w.put(8, map[int]int{sliceI: 0x65, sliceP: 0x41, sliceB: 0x01}[p.kind])
+	switch p.kind { // the NAL unit's header
+	case sliceI:
+		w.put(8, 0x65)
+	case sliceP:
+		w.put(8, 0x41)
+	case sliceB:
+		w.put(8, 0x01)
+	}
 	w.golomb(0, p.kind, 0)
-	if w.put(8, p.number); p.field {
+	w.put(8, p.number)
+	if p.field {
 		w.put(1, 1, p.order%2)
 	} else {
 		w.put(1, 0)
@@ -88,7 +99,8 @@ func (p interlacedPicture) writeHeader(w *writer) {
 	if p.kind == sliceI {
 		w.golomb(0)
 	}
-	switch w.put(8, p.order); p.kind { // one reference each way, in the default order
+	w.put(8, p.order)
+	switch p.kind { // one reference each way, in the default order
 	case sliceI:
 		w.put(2, 0)
 	case sliceP:

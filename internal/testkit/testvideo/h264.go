@@ -5,20 +5,24 @@ import (
 	"math/bits"
 )
 
-const sliceP, sliceB, sliceI, noDeblocking = 5, 6, 7, 1
+// These are the values of slice_type.
+const sliceP, sliceB, sliceI = 5, 6, 7
+
+// noDeblocking is a value of disable_deblocking_filter_idc.
+const noDeblocking = 1
 
 // rawMacroblock is the type of an uncompressed macroblock, in each type of slice.
 var rawMacroblock = map[int]int{sliceI: 25, sliceP: 30, sliceB: 48}
 
-// Packet returns the shot as an access unit of uncompressed macroblocks. A keyframe has them all,
-// after its parameter sets; any other picture has the first, and skips the rest.
+// Packet returns the shot as an access unit of uncompressed macroblocks. A keyframe has its parameter sets
+// and every macroblock. Any other picture has the first macroblock, and skips the rest.
 func (s Shot) Packet() []byte {
 	var w writer
 	if s.Number == s.Key {
 		s.writeSequence(&w)
 		writePictureParameters(&w)
 	}
-	text, _ := json.Marshal(s) // numbers cannot fail
+	text, _ := json.Marshal(s) // Marshalling numbers cannot fail.
 	const userData = 5
 	w.put(8, 0x06, userData, len(tag)+len(text))
 	for _, b := range append([]byte(tag), text...) {
@@ -39,7 +43,8 @@ func (s Shot) writeSequence(w *writer) {
 	w.golomb(s.Left/2, (width-s.Left-s.Width)/2, s.Top/2, (height-s.Top-s.Height)/2)
 	w.put(1, 1, 0, 0, 1) // the video signal is described
 	w.put(3, 5)
-	w.put(1, map[bool]int{true: 1}[s.FullRange], 1)
+	w.flag(s.FullRange)
+	w.put(1, 1) // the colour is described
 	w.put(8, 2, 2, s.Matrix)
 	w.put(1, 1)
 	w.golomb(s.ChromaLocation, s.ChromaLocation)
@@ -61,7 +66,8 @@ func writePictureParameters(w *writer) {
 
 func (s Shot) writeSlice(w *writer) {
 	width, height := s.Coded()
-	across, count := width/macroblock, width*height/macroblock/macroblock
+	across := width / macroblock
+	count := across * height / macroblock
 	if s.Number == s.Key {
 		w.put(8, 0x65)
 		w.golomb(0, sliceI, 0)
@@ -94,16 +100,19 @@ func (s Shot) writeMacroblock(w *writer, column, row int) {
 	}
 }
 
+// A writer builds a stream of NAL units from bit fields.
 type writer struct {
 	stream, unit []byte
-	free         int // bits in the unit's last byte
+	free         int // the unused bits in the unit's last byte
 }
 
+// put writes each value in width bits.
 func (w *writer) put(width int, values ...int) {
 	for _, value := range values {
 		for bit := width - 1; bit >= 0; bit-- {
 			if w.free == 0 {
-				w.unit, w.free = append(w.unit, 0), 8
+				w.unit = append(w.unit, 0)
+				w.free = 8
 			}
 			w.free--
 			w.unit[len(w.unit)-1] |= byte(value >> bit & 1 << w.free)
@@ -111,6 +120,15 @@ func (w *writer) put(width int, values ...int) {
 	}
 }
 
+func (w *writer) flag(set bool) {
+	if set {
+		w.put(1, 1)
+	} else {
+		w.put(1, 0)
+	}
+}
+
+// golomb writes each value as an Exp-Golomb code.
 func (w *writer) golomb(values ...int) {
 	for _, value := range values {
 		w.put(2*bits.Len(uint(value+1))-1, value+1)
@@ -127,5 +145,6 @@ func (w *writer) endUnit() {
 		}
 		w.stream = append(w.stream, b)
 	}
-	w.unit, w.free = w.unit[:0], 0
+	w.unit = w.unit[:0]
+	w.free = 0
 }

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 )
 
-// A Shot is one picture. Its first macroblock shows Number, and the rest Key, the number of its
-// keyframe. Sizes and crops are even.
+// A Shot is one picture. The samples of its first macroblock depend on Number. The other samples depend on
+// Key, which is the Number of its keyframe. Sizes and crops are even.
 type Shot struct {
 	Width, Height, Left, Top int
 	Number, Key              int
@@ -28,13 +28,17 @@ func (s Shot) Coded() (width, height int) {
 // Sample returns a sample of plane 0, 1 or 2, counted from the corner before cropping.
 func (s Shot) Sample(plane, x, y int) byte {
 	shown := s.Key
-	if max(x, y) < macroblock>>min(plane, 1) {
+	side := macroblock
+	if plane > 0 {
+		side /= 2
+	}
+	if max(x, y) < side {
 		shown = s.Number
 	}
 	return byte(64 + (3*x+5*y+11*shown+40*plane)%127)
 }
 
-// NV12 returns what is visible, with no padding.
+// NV12 returns the visible samples, with no padding.
 func (s Shot) NV12() (data []byte) {
 	for i := range s.Width * s.Height {
 		data = append(data, s.Sample(0, s.Left+i%s.Width, s.Top+i/s.Width))
@@ -45,12 +49,17 @@ func (s Shot) NV12() (data []byte) {
 	return data
 }
 
-const tag = "vkcuda test shot" // as long as the UUID that it stands for
+// tag leads the JSON in a packet. It is as long as the UUID whose place it takes in the SEI message.
+const tag = "vkcuda test shot"
 
 // Parse reads back a packet's shot.
 func Parse(packet []byte) (s Shot, ok bool) {
 	_, rest, found := bytes.Cut(packet, []byte(tag))
-	return s, found && json.NewDecoder(bytes.NewReader(rest)).Decode(&s) == nil
+	if !found {
+		return s, false
+	}
+	err := json.NewDecoder(bytes.NewReader(rest)).Decode(&s)
+	return s, err == nil
 }
 
 // Stream returns count pictures as Annex B, with a keyframe every ten.

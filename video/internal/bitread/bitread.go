@@ -33,7 +33,7 @@ func (r *Reader) Golomb() uint32 {
 	return v
 }
 
-// SkipGolombs skips n such codes.
+// SkipGolombs skips n Exp-Golomb codes.
 func (r *Reader) SkipGolombs(n uint32) {
 	for ; n > 0 && !r.Short; n-- {
 		r.Golomb()

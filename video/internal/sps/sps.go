@@ -10,24 +10,39 @@ import (
 
 var startCode = []byte{0, 0, 1}
 
-// Find returns the first one that it can read, or two nils. It stops at the first slice, so it does
-// not search the bulk of a packet.
+// Find returns the first sequence parameter set that it can read, or two nils. It stops at the first slice,
+// so it does not search the bulk of a packet.
 func Find(isHEVC bool, packet []byte) (*h264.SPS, *h265.SPS) {
-	for _, rest, _ := bytes.Cut(packet, startCode); len(rest) > 0; {
-		avc, hevc := h264.NALUType(rest[0]&31), h265.NALUType(rest[0]>>1&63)
-		if !isHEVC && avc <= h264.NALUTypeIDR || isHEVC && hevc < h265.NALUType_VPS_NUT {
+	_, rest, _ := bytes.Cut(packet, startCode)
+	for len(rest) > 0 {
+		isSlice, isSPS := classify(isHEVC, rest[0])
+		if isSlice {
 			break
 		}
 		var unit []byte
-		if unit, rest, _ = bytes.Cut(rest, startCode); isHEVC && hevc == h265.NALUType_SPS_NUT {
-			if set := new(h265.SPS); set.Unmarshal(unit) == nil {
+		unit, rest, _ = bytes.Cut(rest, startCode)
+		switch {
+		case isSPS && isHEVC:
+			set := new(h265.SPS)
+			if err := set.Unmarshal(unit); err == nil {
 				return nil, set
 			}
-		} else if !isHEVC && avc == h264.NALUTypeSPS {
-			if set := new(h264.SPS); set.Unmarshal(unit) == nil {
+		case isSPS:
+			set := new(h264.SPS)
+			if err := set.Unmarshal(unit); err == nil {
 				return set, nil
 			}
 		}
 	}
 	return nil, nil
+}
+
+// classify takes the first byte of a NAL unit.
+func classify(isHEVC bool, header byte) (isSlice, isSPS bool) {
+	if isHEVC {
+		kind := h265.NALUType(header >> 1 & 63)
+		return kind < h265.NALUType_VPS_NUT, kind == h265.NALUType_SPS_NUT
+	}
+	kind := h264.NALUType(header & 31)
+	return kind <= h264.NALUTypeIDR, kind == h264.NALUTypeSPS
 }

@@ -4,15 +4,19 @@ package vp9
 
 import "github.com/vkcuda/vkcuda/video/internal/bitread"
 
-// Split appends the frames of a packet, which may be a superframe. It stops at one that overruns.
+// Split appends the frames of a packet, which may be a superframe. It stops at a frame that overruns the packet.
 func Split(frames [][]byte, packet []byte) [][]byte {
+	// A superframe ends with an index: a marker byte, the size of each frame, and the marker again.
 	marker := packet[len(packet)-1]
-	count, width := int(marker&7)+1, int(marker>>3&3)+1
+	count := int(marker&7) + 1
+	width := int(marker>>3&3) + 1
 	start := len(packet) - 2 - count*width
 	if marker>>5 != 0b110 || start < 0 || packet[start] != marker {
 		return append(frames, packet)
 	}
-	for sizes, rest := packet[start+1:], packet[:start]; count > 0; count-- {
+	sizes := packet[start+1:]
+	rest := packet[:start]
+	for range count {
 		size := 0
 		for i, b := range sizes[:width] {
 			size |= int(b) << (8 * i)
@@ -20,7 +24,9 @@ func Split(frames [][]byte, packet []byte) [][]byte {
 		if size > len(rest) {
 			break
 		}
-		frames, sizes, rest = append(frames, rest[:size]), sizes[width:], rest[size:]
+		frames = append(frames, rest[:size])
+		sizes = sizes[width:]
+		rest = rest[size:]
 	}
 	return frames
 }
@@ -36,28 +42,31 @@ type Header struct {
 	Key     bool
 	// Refreshed has a bit for each slot that takes the frame.
 	Refreshed byte
-	// ColorSpace and FullRange are a keyframe's.
+	// ColorSpace and FullRange are set only for a keyframe.
 	ColorSpace int
 	FullRange  bool
 }
 
-// ReadHeader reports false for what is no frame.
+// ReadHeader reads the start of a frame. It reports false if the bytes are not a VP9 frame.
 func ReadHeader(frame []byte) (h Header, ok bool) {
 	const marker, syncCode = 2, 0x498342
 	r := &bitread.Reader{Data: frame}
-	if r.Bits(2) != marker {
+	frameMarker := r.Bits(2)
+	if frameMarker != marker {
 		return h, false
 	}
 	profile := r.Bits(1) | r.Bits(1)<<1
 	if profile == 3 {
-		r.Flag()
+		r.Flag() // reserved
 	}
-	if h.Repeats = r.Flag(); h.Repeats {
+	h.Repeats = r.Flag()
+	if h.Repeats {
 		h.Slot = int(r.Bits(3))
 		return h, !r.Short
 	}
 	h.Key = !r.Flag()
-	shown, resilient := r.Flag(), r.Flag()
+	shown := r.Flag()
+	resilient := r.Flag()
 	if h.Key {
 		synced := r.Bits(24) == syncCode
 		h.ColorSpace, h.FullRange = readColor(r, profile)
@@ -66,10 +75,11 @@ func ReadHeader(frame []byte) (h Header, ok bool) {
 	}
 	intraOnly := !shown && r.Flag()
 	if !resilient {
-		r.Bits(2)
+		r.Bits(2) // reset_frame_context
 	}
 	if intraOnly {
-		if r.Bits(24); profile > 0 {
+		r.Bits(24) // the sync code
+		if profile > 0 {
 			readColor(r, profile)
 		}
 	}
@@ -85,7 +95,9 @@ func readColor(r *bitread.Reader, profile uint32) (space int, fullRange bool) {
 	space = int(r.Bits(3))
 	fullRange = space == rgb || r.Flag()
 	if profile%2 == 1 {
-		if r.Flag(); space != rgb {
+		// These profiles have two bits of subsampling, unless the stream is RGB, and a reserved bit.
+		r.Flag()
+		if space != rgb {
 			r.Bits(2)
 		}
 	}

@@ -38,7 +38,8 @@ func FuzzSplit(f *testing.F) {
 		total := 0
 		for _, frame := range Split(nil, packet) {
 			h, _ := ReadHeader(frame)
-			if total += len(frame); total > len(packet) || h.Slot >= Slots {
+			total += len(frame)
+			if total > len(packet) || h.Slot >= Slots {
 				t.Errorf("a frame is % x", frame)
 			}
 		}
