@@ -150,7 +150,8 @@ func (f *Feed) ringFor(ctx context.Context, image interop.ImageDesc) (*feedRing,
 // addRing makes the feed's next ring.
 func (f *Feed) addRing(ctx context.Context, image interop.ImageDesc) (*feedRing, error) {
 	depth := f.desc.Depth
-	ring, err := f.dev.NewRing(ctx, interop.RingDesc{Depth: depth, Mode: f.desc.Mode, Images: []interop.ImageDesc{image}})
+	desc := interop.RingDesc{Depth: depth, Mode: f.desc.Mode, Images: []interop.ImageDesc{image}}
+	ring, err := f.dev.NewRing(ctx, desc)
 	if err != nil {
 		return nil, err
 	}

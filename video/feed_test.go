@@ -17,34 +17,45 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// V4
+// When a stream changes its size, even by two rows within the same coded size, every frame must be exact at
+// its own size.
 func TestStreamsOfDifferentSizesJoined(t *testing.T) {
 	dev := open(t)
-	list := slices.Concat(shots(64, 530, 0, 12), shots(64, 532, 12, 3), shots(176, 144, 15, 1), shots(50, 50, 16, 1), shots(64, 530, 17, 11))
+	list := slices.Concat(
+		shots(64, 530, 0, 12),
+		shots(64, 532, 12, 3),
+		shots(176, 144, 15, 1),
+		shots(50, 50, 16, 1),
+		shots(64, 530, 17, 11),
+	)
 	for i := range list[17:] {
 		list[17+i].Left, list[17+i].Top = 6, 2
 	}
+	scaled := interop.ImageDesc{Width: 90, Height: 70, Format: vk.FormatR8G8B8A8Unorm}
 	for name, desc := range map[string]video.FeedDesc{
-		"as it is":    {Decoder: h264, Image: exactly},
-		"low latency": {Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly, Depth: 1},
-		"scaled":      {Decoder: h264, Image: interop.ImageDesc{Width: 90, Height: 70, Format: vk.FormatR8G8B8A8Unorm}},
+		"as it is":    {Decoder: h264Decoder, Image: comparedImage},
+		"low latency": {Decoder: lowLatencyH264, Image: comparedImage, Depth: 1},
+		"scaled":      {Decoder: h264Decoder, Image: scaled},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stills := decodeAll(t, dev, desc, packetsOf(list))
-			expect(t, stills, list)
-			if same := stills[0].Ring == stills[len(stills)-1].Ring; same != (name == "scaled") {
+			frames := decodeAll(t, dev, desc, packetsOf(list))
+			expect(t, frames, list)
+			if same := frames[0].Ring == frames[len(frames)-1].Ring; same != (name == "scaled") {
 				t.Errorf("the ring stayed the same: %v", same)
 			}
 		})
 	}
 }
 
-// V4
+// A frame that the consumer holds must stay valid while the feed moves to a ring of another size.
 func TestAFrameHeldAcrossAChangeOfSize(t *testing.T) {
 	for _, mode := range []interop.Mode{interop.InOrder, interop.Latest} {
 		t.Run(fmt.Sprint(mode), func(t *testing.T) {
-			dev, ctx, list := open(t), t.Context(), slices.Concat(shots(64, 48, 0, 1), shots(96, 64, 1, 1))
-			feed, v := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly, Mode: mode}))(t), newViewer(t, dev)
+			dev := open(t)
+			ctx := t.Context()
+			list := slices.Concat(shots(64, 48, 0, 1), shots(96, 64, 1, 1))
+			feed := newFeed(t, dev, h264Decoder, mode)
+			v := newViewer(t, dev)
 			OK(t, feed.Decode(ctx, packetOf(list[0])), feed.Flush(ctx))
 			held := Must(feed.BeginVulkan(ctx, v.cmd))(t)
 			OK(t, feed.Decode(ctx, packetOf(list[1])), feed.End(ctx))
@@ -53,19 +64,28 @@ func TestAFrameHeldAcrossAChangeOfSize(t *testing.T) {
 	}
 }
 
-// V5
+// Neither a slow conversion nor a slow consumer may let the decoder overwrite a frame that is yet to be read.
 func TestDelaysOnEitherSide(t *testing.T) {
-	dev, list := open(t), shots(64, 48, 0, 40)
-	converter, slow := Must(video.NewConverter(dev))(t), Must(dev.LoadKernel(PTX, "increment"))(t)
+	dev := open(t)
+	list := shots(64, 48, 0, Sweep(40, Pick(20, 40)))
+	converter := Must(video.NewConverter(dev))(t)
+	slow := Must(dev.LoadKernel(PTX, "increment"))(t)
 	counter := Must(dev.NewBuffer(t.Context(), interop.BufferDesc{Size: 4}))(t)
+	convertSlowly := func(turn interop.CUDATurn, frame video.Frame) error {
+		if err := turn.Launch(slow, cu.Grid1D(1), counter, int32(1), uint32(5000)); err != nil {
+			return err
+		}
+		return converter.ToImage(turn, turn.Image(0), frame.Picture)
+	}
 	// With room for every frame, nothing but the decoder's own care keeps it from running ahead.
-	expect(t, decodeAll(t, dev, video.FeedDesc{Decoder: h264, Image: exactly, Depth: len(list), Convert: func(turn interop.CUDATurn, frame video.Frame) error {
-		return errors.Join(turn.Launch(slow, cu.Grid1D(1), counter, int32(1), uint32(5000)), converter.ToImage(turn, turn.Image(0), frame.Picture))
-	}}, packetsOf(list)), list)
+	roomy := video.FeedDesc{Decoder: h264Decoder, Image: comparedImage, Depth: len(list), Convert: convertSlowly}
+	expect(t, decodeAll(t, dev, roomy, packetsOf(list)), list)
 
-	feed, v := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly}))(t), newViewer(t, dev)
-	gate, played := Must(dev.Vulkan().NewTimeline(vk.TimelineDesc{}))(t), play(t, feed, packetsOf(list))
-	var stills []still
+	feed := newFeed(t, dev, h264Decoder, interop.InOrder)
+	v := newViewer(t, dev)
+	gate := Must(dev.Vulkan().NewTimeline(vk.TimelineDesc{}))(t)
+	played := play(t, feed, packetsOf(list))
+	var frames []readFrame
 	for value := range uint64(len(list)) {
 		turn := Must(feed.BeginVulkan(t.Context(), v.cmd))(t)
 		opened := Start(t, func() error {
@@ -73,16 +93,17 @@ func TestDelaysOnEitherSide(t *testing.T) {
 			return gate.Signal(value + 1)
 		})
 		v.waits = []vk.Point{gate.At(value + 1)}
-		stills = append(stills, v.read(turn)...)
+		frames = append(frames, v.read(turn)...)
 		OK(t, opened(hang))
 	}
 	OK(t, played(hang))
-	expect(t, stills, list)
+	expect(t, frames, list)
 }
 
 func TestASlowConsumerHoldsTheDecoderBack(t *testing.T) {
-	dev, list := open(t), shots(64, 48, 0, 4)
-	feed := Must(video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly}))(t)
+	dev := open(t)
+	list := shots(64, 48, 0, 4)
+	feed := newFeed(t, dev, lowLatencyH264, interop.InOrder)
 	v := newViewer(t, dev)
 	brief := func() context.Context {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -102,13 +123,15 @@ func TestASlowConsumerHoldsTheDecoderBack(t *testing.T) {
 
 func TestALiveFeedGivesTheLatestFrame(t *testing.T) {
 	spy := Spy(t)
-	dev, ctx := openDevice(t), t.Context()
-	feed := Must(video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly, Mode: interop.Latest}))(t)
+	dev := openDevice(t)
+	ctx := t.Context()
+	feed := newFeed(t, dev, lowLatencyH264, interop.Latest)
 	v := newViewer(t, dev)
 	Fails(t, Err(feed.BeginVulkan(ctx, v.cmd)), interop.ErrNoFrame)
 	var before map[string]int
 	for round := range 3 {
-		list := slices.Concat(shots(64, 48, 100*round, 9), shots(80, 48, 100*round+10, 1), shots(96, 48, 100*round+20, 9))
+		first := 100 * round
+		list := slices.Concat(shots(64, 48, first, 9), shots(80, 48, first+10, 1), shots(96, 48, first+20, 9))
 		for _, shot := range list {
 			OK(t, feed.Decode(ctx, packetOf(shot)))
 		}
@@ -116,19 +139,21 @@ func TestALiveFeedGivesTheLatestFrame(t *testing.T) {
 			t.Errorf("the handles went from %v to %v", before, live)
 		}
 		before = spy.Live()
-		expect(t, []still{v.next(feed), v.next(feed)}, slices.Repeat(list[len(list)-1:], 2))
+		expect(t, []readFrame{v.next(feed), v.next(feed)}, slices.Repeat(list[len(list)-1:], 2))
 	}
 	OK(t, feed.End(ctx))
 	Fails(t, Err(feed.BeginVulkan(ctx, v.cmd)), io.EOF)
 }
 
-// V7
+// When a source fails, the consumer must get the good frames and then the error, and must not hang.
 func TestAFailingSourceReachesTheConsumer(t *testing.T) {
-	dev, list := open(t), shots(64, 48, 0, 7)
-	feed, v := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly, Depth: len(list)}))(t), newViewer(t, dev)
+	dev := open(t)
+	list := shots(64, 48, 0, 7)
+	feed := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264Decoder, Image: comparedImage, Depth: len(list)}))(t)
+	v := newViewer(t, dev)
 	Fails(t, feed.Play(t.Context(), new(failAfter(packetsOf(list)))), errors.ErrUnsupported)
 	for i := range list {
-		expect(t, []still{v.next(feed)}, list[i:i+1])
+		expect(t, []readFrame{v.next(feed)}, list[i:i+1])
 	}
 	Fails(t, Err(feed.BeginVulkan(t.Context(), v.cmd)), errors.ErrUnsupported)
 	Fails(t, Err((&video.Group{Feeds: []*video.Feed{feed}}).BeginVulkan(t.Context(), v.cmd)), io.EOF)
@@ -141,7 +166,8 @@ func (f *failAfter) Next() (packet video.Packet, err error) {
 	if len(*f) == 0 {
 		return packet, errors.ErrUnsupported
 	}
-	packet, *f = (*f)[0], (*f)[1:]
+	packet = (*f)[0]
+	*f = (*f)[1:]
 	return packet, nil
 }
 
@@ -153,10 +179,18 @@ func TestClosingWakesBothSides(t *testing.T) {
 				feeds []*video.Feed
 				waits []func(time.Duration) error
 			)
-			// One waits for room in its ring, one to make a third ring, and one for a frame.
-			for _, packets := range [][]video.Packet{packetsOf(shots(64, 48, 0, 20)), packetsOf(slices.Concat(shots(64, 48, 0, 1), shots(80, 48, 1, 1))), nil} {
-				feed, cmd := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly}))(t), newViewer(t, dev).cmd
-				if feeds = append(feeds, feed); packets != nil {
+			for _, packets := range [][]video.Packet{
+				// This feed's producer waits for room in its ring.
+				packetsOf(shots(64, 48, 0, 20)),
+				// This feed's producer waits to make another ring.
+				packetsOf(slices.Concat(shots(64, 48, 0, 1), shots(80, 48, 1, 1))),
+				// This feed's consumer waits for a frame.
+				nil,
+			} {
+				feed := newFeed(t, dev, h264Decoder, interop.InOrder)
+				cmd := newViewer(t, dev).cmd
+				feeds = append(feeds, feed)
+				if packets != nil {
 					waits = append(waits, play(t, feed, packets))
 				} else {
 					waits = append(waits, Start(t, func() error { return Err(feed.BeginVulkan(t.Context(), cmd)) }))
@@ -178,24 +212,26 @@ func TestClosingWakesBothSides(t *testing.T) {
 func TestFeedsThatAreRefused(t *testing.T) {
 	dev := open(t)
 	for word, desc := range map[string]video.FeedDesc{
-		"Codec":   {Image: exactly},
-		"Mode":    {Decoder: h264, Mode: 7},
-		"Depth":   {Decoder: h264, Mode: interop.Latest, Depth: 2},
-		"neither": {Decoder: h264, Image: interop.ImageDesc{Width: 8}},
-		"RGBA16F": {Decoder: h264, Image: interop.ImageDesc{Format: vk.FormatR8Unorm}},
+		"Codec":   {Image: comparedImage},
+		"Mode":    {Decoder: h264Decoder, Mode: 7},
+		"Depth":   {Decoder: h264Decoder, Mode: interop.Latest, Depth: 2},
+		"neither": {Decoder: h264Decoder, Image: interop.ImageDesc{Width: 8}},
+		"RGBA16F": {Decoder: h264Decoder, Image: interop.ImageDesc{Format: vk.FormatR8Unorm}},
 	} {
 		Fails(t, Err(video.NewFeed(dev, desc)), nil, word)
 	}
-	Fails(t, Err(video.NewFeed(nil, video.FeedDesc{Decoder: h264})), interop.ErrInvalid, "nil")
+	Fails(t, Err(video.NewFeed(nil, video.FeedDesc{Decoder: h264Decoder})), interop.ErrInvalid, "nil")
 }
 
-// L3
+// Whichever driver call fails while a feed is made or starts to decode, the error must name the call, and no
+// handle or file descriptor may leak.
 func TestEachCallOfAFeedFails(t *testing.T) {
 	spy := Spy(t)
-	dev, desc := openDevice(t), video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly, Depth: 1}
+	dev := openDevice(t)
+	desc := video.FeedDesc{Decoder: lowLatencyH264, Image: comparedImage, Depth: 1}
 	FailEachCall(t, spy, func() (io.Closer, error) {
 		feed, err := video.NewFeed(dev, desc)
-		if err != nil || Real() { // where each try would make an engine, which takes long
+		if err != nil || Real() { // On a GPU each try would make a hardware decoder, which takes long.
 			return feed, err
 		}
 		if err := feed.Decode(t.Context(), packetOf(shots(64, 48, 0, 1)[0])); err != nil {
@@ -207,10 +243,12 @@ func TestEachCallOfAFeedFails(t *testing.T) {
 
 func TestMemoryStaysFlat(t *testing.T) {
 	Use(t)
-	dev := Must(interop.Open(interop.Options{}))(t) // the validation layer has memory of its own
+	dev := Must(interop.Open(interop.Options{}))(t) // The validation layer would add memory of its own.
 	defer dev.Close()
-	short, clip := Pick(500, 30), packetsOf(shots(Pick(640, 48), Pick(360, 16), 0, 10))
-	feed, v := Must(video.NewFeed(dev, video.FeedDesc{Decoder: h264, Image: exactly}))(t), newViewer(t, dev)
+	short := Sweep(500, 30)
+	clip := packetsOf(shots(Sweep(640, 48), Sweep(360, 16), 0, 10))
+	feed := newFeed(t, dev, h264Decoder, interop.InOrder)
+	v := newViewer(t, dev)
 	played := play(t, feed, slices.Repeat(clip, short+10))
 	watch := func(frames int) Usage {
 		for range frames {
@@ -218,9 +256,12 @@ func TestMemoryStaysFlat(t *testing.T) {
 		}
 		return UsageOf(t, dev.CUDA())
 	}
-	before, after := watch(short), watch(9*short)
+	before := watch(short)
+	after := watch(9 * short)
 	t.Logf("after %d frames %+v, after ten times as many %+v", short, before, after)
-	if after.Files != before.Files || after.GPUFree < before.GPUFree-4<<20 || after.Heap > before.Heap+1<<20 || Real() && after.Resident > before.Resident+8<<20 {
+	gpuGrew := after.GPUFree < before.GPUFree-4<<20
+	hostGrew := after.Heap > before.Heap+1<<20 || Real() && after.Resident > before.Resident+8<<20
+	if after.Files != before.Files || gpuGrew || hostGrew {
 		t.Error("something grew")
 	}
 	v.rest(feed)

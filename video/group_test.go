@@ -15,37 +15,42 @@ import (
 func newGroup(t *testing.T, dev *interop.Device, count int, mode interop.Mode, deadline time.Duration) *video.Group {
 	g := &video.Group{Deadline: deadline}
 	for range count {
-		g.Feeds = append(g.Feeds, Must(video.NewFeed(dev, video.FeedDesc{Decoder: video.DecoderDesc{Codec: video.H264, LowLatency: true}, Image: exactly, Mode: mode}))(t))
+		g.Feeds = append(g.Feeds, newFeed(t, dev, lowLatencyH264, mode))
 	}
 	return g
 }
 
-// V10
+// A stream that stalls, or that keeps reconnecting at new sizes, must not cost the other feeds a frame.
 func TestOneStreamStallsAndOneReconnects(t *testing.T) {
 	const stalling, reconnecting = 0, 1
 	dev := open(t)
-	g, v := newGroup(t, dev, 16, interop.InOrder, 5*time.Millisecond), newViewer(t, dev)
-	want, got := make([][]testvideo.Shot, len(g.Feeds)), make([][]still, len(g.Feeds))
+	g := newGroup(t, dev, 16, interop.InOrder, 5*time.Millisecond)
+	v := newViewer(t, dev)
+	want := make([][]testvideo.Shot, len(g.Feeds))
+	got := make([][]readFrame, len(g.Feeds))
 	var played []func(time.Duration) error
 	want[stalling] = shots(64, 48, 0, 1)
 	OK(t, g.Feeds[stalling].Decode(t.Context(), packetOf(want[stalling][0])))
-	for i := range Pick(100, 20) {
+	for i := range Sweep(100, Pick(5, 20)) {
 		want[reconnecting] = append(want[reconnecting], shots(64+2*i, 48+2*(i%7), 2*i, 2)...)
 	}
 	played = append(played, Start(t, func() (err error) {
-		for feed, rest := g.Feeds[reconnecting], packetsOf(want[reconnecting]); len(rest) > 0 && err == nil; rest = rest[2:] {
+		feed := g.Feeds[reconnecting]
+		for rest := packetsOf(want[reconnecting]); len(rest) > 0 && err == nil; rest = rest[2:] {
 			err = errors.Join(feed.Reset(), feed.Decode(t.Context(), rest[0]), feed.Decode(t.Context(), rest[1]))
 		}
-		return errors.Join(err, g.Feeds[reconnecting].End(t.Context()))
+		return errors.Join(err, feed.End(t.Context()))
 	}))
 	left := len(want[stalling]) + len(want[reconnecting])
 	for i := reconnecting + 1; i < len(g.Feeds); i++ {
-		want[i] = shots(64, 48, 1000*i, Pick(600, 20))
-		left, played = left+len(want[i]), append(played, play(t, g.Feeds[i], packetsOf(want[i])))
+		want[i] = shots(64, 48, 1000*i, Sweep(600, 20))
+		left += len(want[i])
+		played = append(played, play(t, g.Feeds[i], packetsOf(want[i])))
 	}
 	for left > 0 {
 		for _, s := range v.read(Must(g.BeginVulkan(t.Context(), v.cmd))(t)...) {
-			got[s.Feed], left = append(got[s.Feed], s), left-1
+			got[s.Feed] = append(got[s.Feed], s)
+			left--
 		}
 	}
 	for _, wait := range played {
@@ -58,11 +63,14 @@ func TestOneStreamStallsAndOneReconnects(t *testing.T) {
 	Fails(t, Err(g.BeginVulkan(t.Context(), v.cmd)), io.EOF)
 }
 
-// V10
+// A group must not go ahead without a feed before its deadline, nor wait for one after it.
 func TestAGroupWaitsForAllOrItsDeadline(t *testing.T) {
-	dev, ctx, list := open(t), t.Context(), shots(64, 48, 0, 3)
+	dev := open(t)
+	ctx := t.Context()
+	list := shots(64, 48, 0, 3)
 	for _, mode := range []interop.Mode{interop.InOrder, interop.Latest} {
-		g, v := newGroup(t, dev, 2, mode, time.Hour), newViewer(t, dev)
+		g := newGroup(t, dev, 2, mode, time.Hour)
+		v := newViewer(t, dev)
 		var turns video.Turns
 		begin := func() (err error) {
 			turns, err = g.BeginVulkan(ctx, v.cmd)
@@ -77,7 +85,8 @@ func TestAGroupWaitsForAllOrItsDeadline(t *testing.T) {
 		g.Deadline = 100 * time.Millisecond
 		start := time.Now()
 		OK(t, g.Feeds[1].Decode(ctx, packetOf(list[1])), Start(t, begin)(hang))
-		if expect(t, v.read(turns...), list[1:2]); turns[0].Feed != 1 || time.Since(start) < g.Deadline {
+		expect(t, v.read(turns...), list[1:2])
+		if turns[0].Feed != 1 || time.Since(start) < g.Deadline {
 			t.Errorf("feed %d came after %v", turns[0].Feed, time.Since(start))
 		}
 

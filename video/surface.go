@@ -99,7 +99,12 @@ func (d *Decoder) onDisplay(info *nvdecapi.CUVIDPARSERDISPINFO) error {
 	if s == nil || s.visible.Width == 0 {
 		return nil
 	}
-	due := dueFrame{surface: s, time: d.packetTime.time, progressive: info.Progressive_frame, topFirst: info.Top_field_first}
+	due := dueFrame{
+		surface:     s,
+		time:        d.packetTime.time,
+		progressive: info.Progressive_frame,
+		topFirst:    info.Top_field_first,
+	}
 	if d.desc.Codec.reorders() {
 		if !s.awaitsDisplay {
 			return nil

@@ -178,7 +178,8 @@ func TestCutOff(t *testing.T) {
 				if bare || strings.HasSuffix(name, "ts") {
 					got = got[:len(got)-1] // These formats cannot tell whether the last picture is whole.
 				}
-			case n > sniffBytes && !errors.Is(err, io.ErrUnexpectedEOF) && !strings.Contains(err.Error(), "no pictures"):
+			case errors.Is(err, io.ErrUnexpectedEOF), strings.Contains(err.Error(), "no pictures"):
+			case n > sniffBytes:
 				t.Fatalf("cut at %d: %v", n, err)
 			}
 			if len(got) > len(want) || !bare && !slices.EqualFunc(got, want[:len(got)], sameButForPadding) {

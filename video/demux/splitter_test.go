@@ -42,7 +42,8 @@ func TestSplitterBounds(t *testing.T) {
 				got := mustRead(t, iotest.OneByteReader(strings.NewReader(strings.Join(want, ""))))
 				isUnit := func(p video.Packet, unit string) bool { return string(p.Data) == unit }
 				if !slices.EqualFunc(got, want, isUnit) {
-					t.Errorf("%s, %s, %d-byte start codes: wrong bounds in %d packets", source, name, len(code), len(got))
+					t.Errorf("%s, %s, %d-byte start codes: wrong bounds in %d packets",
+						source, name, len(code), len(got))
 				}
 			}
 		}

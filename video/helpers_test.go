@@ -19,10 +19,20 @@ import (
 // hang is how long a call that should return promptly may take before it counts as stuck.
 const hang = 20 * time.Second
 
-var h264 = video.DecoderDesc{Codec: video.H264}
+var (
+	h264Decoder    = video.DecoderDesc{Codec: video.H264}
+	lowLatencyH264 = video.DecoderDesc{Codec: video.H264, LowLatency: true}
+)
 
-// exactly is the format that frames are compared in. lavapipe has no images of planes.
-var exactly = interop.ImageDesc{Format: Pick(0, vk.FormatR8G8B8A8Unorm)}
+// comparedImage has the format that frames are compared in. That is the stream's own on a GPU, and RGBA8 on
+// lavapipe, which has no images with planes.
+var comparedImage = interop.ImageDesc{Format: Pick(0, vk.FormatR8G8B8A8Unorm)}
+
+// newFeed makes a feed whose frames can be compared with their shots.
+func newFeed(t *testing.T, dev *interop.Device, decoder video.DecoderDesc, mode interop.Mode) *video.Feed {
+	t.Helper()
+	return Must(video.NewFeed(dev, video.FeedDesc{Decoder: decoder, Image: comparedImage, Mode: mode}))(t)
+}
 
 func open(t *testing.T) *interop.Device {
 	t.Helper()
@@ -64,7 +74,7 @@ func readClip(t *testing.T, path string) (codec video.Codec, packets []video.Pac
 	}
 }
 
-// play gives a feed its packets on another goroutine, and ends it.
+// play gives a feed its packets on another goroutine, and then ends the feed.
 func play(t *testing.T, feed *video.Feed, packets []video.Packet) (wait func(time.Duration) error) {
 	return Start(t, func() (err error) {
 		for i := 0; i < len(packets) && err == nil; i++ {
@@ -74,13 +84,13 @@ func play(t *testing.T, feed *video.Feed, packets []video.Packet) (wait func(tim
 	})
 }
 
-// A still is a frame as Vulkan read it.
-type still struct {
+// A readFrame is a frame with the bytes that Vulkan read from its image.
+type readFrame struct {
 	video.Turn
 	data []byte
 }
 
-func (s still) shows(shot testvideo.Shot) bool {
+func (s readFrame) shows(shot testvideo.Shot) bool {
 	if s.Format.Width != shot.Width || s.Format.Height != shot.Height {
 		return false
 	}
@@ -103,58 +113,87 @@ type viewer struct {
 
 func newViewer(t *testing.T, dev *interop.Device) *viewer {
 	v := &viewer{t: t, dev: dev, commands: Must(dev.Vulkan().NewCommandBuffer())(t)}
-	v.cmd, v.host = v.commands.Handle(), Must(dev.Vulkan().NewBuffer(vk.BufferDesc{Size: 4 << 20, Memory: vk.MemoryHost}))(t)
+	v.cmd = v.commands.Handle()
+	v.host = Must(dev.Vulkan().NewBuffer(vk.BufferDesc{Size: 4 << 20, Memory: vk.MemoryHost}))(t)
 	OK(t, v.commands.Begin())
 	return v
 }
 
 // read submits turns that were begun in cmd, and waits for them.
-func (v *viewer) read(turns ...video.Turn) (stills []still) {
+func (v *viewer) read(turns ...video.Turn) (frames []readFrame) {
 	v.t.Helper()
 	end := 0
 	for _, turn := range turns {
-		img, start := turn.Image(0), end
+		img := turn.Image(0)
+		start := end
 		desc := img.Desc()
 		for plane := range desc.Format.Planes() {
-			level := vk.ImageLevel{Image: img.Vulkan(), Layout: vk.LayoutGeneral, Format: desc.Format, Plane: plane, Width: desc.Width >> plane, Height: desc.Height >> plane}
+			level := vk.ImageLevel{
+				Image: img.Vulkan(), Layout: vk.LayoutGeneral, Format: desc.Format,
+				Plane: plane, Width: desc.Width >> plane, Height: desc.Height >> plane,
+			}
 			OK(v.t, v.dev.Vulkan().CopyFromImage(v.cmd, vk.BufferOffset{Buffer: v.host.Handle(), Offset: end}, level))
-			end += map[vk.Format]int{vk.FormatNV12: 1, vk.FormatP010: 2, vk.FormatR8G8B8A8Unorm: 4}[desc.Format] * desc.Width * desc.Height >> plane
+			end += firstPlaneBytes(desc) >> plane // A chroma plane has half the bytes of its luma plane.
 		}
-		stills, end = append(stills, still{turn, v.host.Bytes()[start:end]}), (end+15)&^15
+		frames = append(frames, readFrame{turn, v.host.Bytes()[start:end]})
+		end = (end + 15) &^ 15
 	}
 	OK(v.t, v.dev.Vulkan().Barrier(v.cmd, vk.Barrier{}), video.Turns(turns).Release(v.cmd), v.commands.End())
-	OK(v.t, v.dev.Submit(vk.Submission{Waits: v.waits, Commands: []vk.CommandBufferHandle{v.cmd}}, video.Turns(turns).Vulkan()...))
+	submission := vk.Submission{Waits: v.waits, Commands: []vk.CommandBufferHandle{v.cmd}}
+	OK(v.t, v.dev.Submit(submission, video.Turns(turns).Vulkan()...))
 	for i, turn := range turns {
 		OK(v.t, turn.Wait(v.t.Context()))
-		stills[i].data = bytes.Clone(stills[i].data)
+		frames[i].data = bytes.Clone(frames[i].data)
 	}
 	OK(v.t, v.commands.Begin())
-	return stills
+	return frames
 }
 
-func (v *viewer) next(feed *video.Feed) still {
+// firstPlaneBytes takes an image of NV12, P010 or RGBA8.
+func firstPlaneBytes(desc interop.ImageDesc) int {
+	texels := desc.Width * desc.Height
+	switch desc.Format {
+	case vk.FormatNV12:
+		return texels
+	case vk.FormatP010:
+		return 2 * texels
+	}
+	return 4 * texels
+}
+
+// submit releases a turn that was begun in cmd, submits it, and waits for it.
+func (v *viewer) submit(turn interop.VulkanTurn) {
+	v.t.Helper()
+	OK(v.t, turn.Release(v.cmd))
+	OK(v.t, v.commands.End())
+	OK(v.t, v.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{v.cmd}}, turn))
+	OK(v.t, turn.Wait(v.t.Context()))
+}
+
+func (v *viewer) next(feed *video.Feed) readFrame {
 	v.t.Helper()
 	return v.read(Must(feed.BeginVulkan(v.t.Context(), v.cmd))(v.t))[0]
 }
 
 // rest reads a feed to its end.
-func (v *viewer) rest(feed *video.Feed) (stills []still) {
+func (v *viewer) rest(feed *video.Feed) (frames []readFrame) {
 	v.t.Helper()
 	for {
 		turn, err := feed.BeginVulkan(v.t.Context(), v.cmd)
 		if errors.Is(err, io.EOF) {
-			return stills
+			return frames
 		}
 		OK(v.t, err)
-		stills = append(stills, v.read(turn)...)
+		frames = append(frames, v.read(turn)...)
 	}
 }
 
-func expect(t *testing.T, got []still, want []testvideo.Shot) {
+func expect(t *testing.T, got []readFrame, want []testvideo.Shot) {
 	t.Helper()
 	for i := range min(len(got), len(want)) {
 		if !got[i].shows(want[i]) || got[i].Time != time.Duration(want[i].Number)*time.Millisecond {
-			t.Fatalf("frame %d is %+v at %v, and starts % x; want %+v", i, got[i].Format, got[i].Time, got[i].data[:4], want[i])
+			t.Fatalf("frame %d is %+v at %v, and starts % x; want %+v",
+				i, got[i].Format, got[i].Time, got[i].data[:4], want[i])
 		}
 	}
 	if len(got) != len(want) {
@@ -162,11 +201,11 @@ func expect(t *testing.T, got []still, want []testvideo.Shot) {
 	}
 }
 
-func decodeAll(t *testing.T, dev *interop.Device, desc video.FeedDesc, packets []video.Packet) []still {
+func decodeAll(t *testing.T, dev *interop.Device, desc video.FeedDesc, packets []video.Packet) []readFrame {
 	t.Helper()
 	feed := Must(video.NewFeed(dev, desc))(t)
 	played := play(t, feed, packets)
-	stills := newViewer(t, dev).rest(feed)
+	frames := newViewer(t, dev).rest(feed)
 	OK(t, played(hang), feed.Close())
-	return stills
+	return frames
 }
