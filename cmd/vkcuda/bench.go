@@ -21,7 +21,7 @@ type benchOptions struct {
 	json            bool
 }
 
-// maxSide is what the pattern's 12 bits for x can count.
+// maxSide is the most that the test pattern can count, as it has 12 bits for x and for y.
 const maxSide = 4096
 
 func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
@@ -30,11 +30,13 @@ func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
 	flags.BoolVar(&opts.json, "json", false, "print JSON, not a table")
 	flags.StringVar(&opts.baseline, "baseline", "", "also run this `program`, built from bench/baseline.c, and compare")
 	flags.StringVar(&opts.video, "video", "", "also measure decoding this `file`, alone and into Vulkan")
-	flags.Func("size", "a size to measure, as `WxH`; may be repeated (default 1920x1080 and 3840x2160)", func(text string) error {
+	const sizeUsage = "a size to measure, as `WxH`; may be repeated (default 1920x1080 and 3840x2160)"
+	flags.Func("size", sizeUsage, func(text string) error {
 		across, down, _ := strings.Cut(strings.ToLower(text), "x")
 		width, widthErr := strconv.Atoi(across)
 		height, heightErr := strconv.Atoi(down)
-		if widthErr != nil || heightErr != nil || min(width, height) < 1 || max(width, height) > maxSide || width%4 != 0 {
+		inRange := min(width, height) >= 1 && max(width, height) <= maxSide
+		if widthErr != nil || heightErr != nil || !inRange || width%4 != 0 {
 			return fmt.Errorf("want WxH, each from 1 to %d, with a width that is a multiple of 4", maxSide)
 		}
 		opts.sizes = append(opts.sizes, image.Pt(width, height))
@@ -51,9 +53,11 @@ func parseBench(args []string, diagnostics io.Writer) (benchOptions, error) {
 	return opts, nil
 }
 
+// count returns the parser of a flag that takes a number from 1 to limit.
 func count(target *int, limit int) func(string) error {
 	return func(text string) (err error) {
-		if *target, err = strconv.Atoi(text); err != nil || *target < 1 || *target > limit {
+		*target, err = strconv.Atoi(text)
+		if err != nil || *target < 1 || *target > limit {
 			return fmt.Errorf("want a whole number from 1 to %d", limit)
 		}
 		return nil
@@ -112,8 +116,11 @@ func runBench(ctx context.Context, args []string, out, diagnostics io.Writer) er
 }
 
 // addBaseline runs the C program on the same GPU, and notes its times in results.
-func addBaseline(ctx context.Context, program string, gpu [16]byte, plan bench.Plan, results []bench.Result, diagnostics io.Writer) error {
-	command := exec.CommandContext(ctx, program, strings.Fields(fmt.Sprintf("%d %d %d %d %x", plan.Width, plan.Height, plan.Rounds, plan.Frames, gpu))...)
+func addBaseline(
+	ctx context.Context, program string, gpu [16]byte, plan bench.Plan, results []bench.Result, diagnostics io.Writer,
+) error {
+	args := fmt.Sprintf("%d %d %d %d %x", plan.Width, plan.Height, plan.Rounds, plan.Frames, gpu)
+	command := exec.CommandContext(ctx, program, strings.Fields(args)...)
 	command.Stderr = diagnostics
 	output, err := command.Output()
 	var inC []bench.Result

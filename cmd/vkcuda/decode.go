@@ -25,13 +25,14 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 	files, err := parseAll(flags, args)
 	if err != nil {
 		return err
-	} else if len(files) != 1 || to == "" {
+	}
+	if len(files) != 1 || to == "" {
 		return misused(flags, "decode needs one FILE and -o")
 	}
 	var dev *interop.Device
 	defer func() {
 		if dev != nil {
-			_ = dev.Close() // the frames are written, or another error is in
+			_ = dev.Close() // By now the frames are written, or another error is being returned.
 		}
 	}()
 	return decodeFile(ctx, files[0], to, out, diagnostics, func() (*interop.Device, error) {
@@ -41,7 +42,9 @@ func runDecode(ctx context.Context, args []string, out, diagnostics io.Writer) e
 }
 
 // decodeFile asks for the device only once it knows that the file is a video.
-func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer, open func() (*interop.Device, error)) (err error) {
+func decodeFile(
+	ctx context.Context, from, to string, out, diagnostics io.Writer, open func() (*interop.Device, error),
+) (err error) {
 	in := os.Stdin
 	if from != "-" {
 		if in, err = os.Open(from); err != nil {
@@ -66,14 +69,15 @@ func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer
 		return fmt.Errorf("%s: %w", from, err)
 	}
 	defer feed.Close()
-	// Only now, so that a run which cannot start leaves an earlier output alone.
+	// The output is created only now, so that a run which cannot start leaves an earlier output alone.
 	finish := func() error { return nil }
 	if to != "-" {
 		file, err := os.Create(to)
 		if err != nil {
 			return err
 		}
-		out, finish = file, file.Close
+		out = file
+		finish = file.Close
 	}
 	writer := &frameWriter{dev: dev, out: out}
 	if err = decodeAll(ctx, packets, feed, writer, diagnostics); err != nil {
@@ -82,7 +86,7 @@ func decodeFile(ctx context.Context, from, to string, out, diagnostics io.Writer
 	return errors.Join(err, finish())
 }
 
-// sniff gives up when ctx ends, which a read of standard input does not.
+// sniff opens a reader on the input. It gives up when ctx ends, which a read of standard input would not.
 func sniff(ctx context.Context, in io.Reader) (*demux.Reader, error) {
 	var packets *demux.Reader
 	done := make(chan error, 1)
@@ -99,13 +103,17 @@ func sniff(ctx context.Context, in io.Reader) (*demux.Reader, error) {
 	}
 }
 
-// decodeAll writes the frames before a damaged part of the file too.
-func decodeAll(ctx context.Context, packets *demux.Reader, feed *video.Feed, writer *frameWriter, diagnostics io.Writer) error {
-	go func() { _ = feed.Play(ctx, packets) }() // the feed passes its error on
-	progress, start := newProgress(diagnostics), time.Now()
+// decodeAll writes every frame. From a damaged file it writes the frames before the damage, and then fails.
+func decodeAll(
+	ctx context.Context, packets *demux.Reader, feed *video.Feed, writer *frameWriter, diagnostics io.Writer,
+) error {
+	go func() { _ = feed.Play(ctx, packets) }() // The feed passes the error on to the writer.
+	start := time.Now()
+	progress := newProgress(diagnostics)
 	defer progress.end()
 	for {
-		switch err := writer.write(ctx, feed); {
+		err := writer.write(ctx, feed)
+		switch {
 		case errors.Is(err, io.EOF) && writer.frames == 0:
 			return errors.New("the stream has no picture that can be decoded")
 		case errors.Is(err, io.EOF):

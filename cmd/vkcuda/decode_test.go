@@ -23,7 +23,7 @@ func writeFile(t *testing.T, name string, data []byte) string {
 	return path
 }
 
-// decoder returns the command on a device that stays open, which saves most of its time.
+// decoder returns the decode command on a device that stays open, which saves most of the command's time.
 func decoder(t *testing.T) func(out io.Writer, path string) error {
 	Need(t)
 	dev := Must(interop.Open(interop.Options{Validate: true, Logger: Logger(t)}))(t)
@@ -33,20 +33,32 @@ func decoder(t *testing.T) func(out io.Writer, path string) error {
 	}
 }
 
-// checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5.
+// checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5 of the frames. With
+// -short it leaves out a file whose frames it has already seen in another container, as package demux
+// compares the containers.
 func checkSums(t *testing.T, folder string) {
 	decodeTo := decoder(t)
-	for _, line := range strings.Split(strings.TrimSpace(string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))), "\n")[1:] {
-		columns, sum := strings.Fields(line), md5.New()
-		if err := decodeTo(sum, filepath.Join(folder, columns[0])); err != nil && columns[1] == "av1" {
+	table := string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))
+	seen := map[string]bool{}
+	for _, line := range strings.Split(strings.TrimSpace(table), "\n")[1:] {
+		columns := strings.Fields(line)
+		want := columns[len(columns)-1]
+		if seen[want] && testing.Short() {
+			continue
+		}
+		seen[want] = true
+		sum := md5.New()
+		err := decodeTo(sum, filepath.Join(folder, columns[0]))
+		got := fmt.Sprintf("%x", sum.Sum(nil))
+		if err != nil && columns[1] == "av1" {
 			Fails(t, err, interop.ErrNotSupported, "AV1")
-		} else if got := fmt.Sprintf("%x", sum.Sum(nil)); err != nil || got != columns[len(columns)-1] {
+		} else if err != nil || got != want {
 			t.Errorf("%s gave %s, %v", columns[0], got, err)
 		}
 	}
 }
 
-// V4, V8
+// Every container must give the same frames as FFmpeg does, also from streams that change their size.
 func TestDecodeAgreesWithFFmpeg(t *testing.T) { checkSums(t, clips) }
 
 func TestDecodePublicStreams(t *testing.T) {
@@ -54,16 +66,21 @@ func TestDecodePublicStreams(t *testing.T) {
 	if folder == "" {
 		t.Skip("needs VKCUDA_TEST_VIDEO")
 	}
+	if testing.Short() {
+		t.Skip("with -short, TestDecodeAgreesWithFFmpeg checks each codec")
+	}
 	checkSums(t, folder)
 }
 
-// V7, V8
+// A file that is cut off must give its good frames and then an error, and a stream that the GPU cannot decode
+// must be refused by name. The format must be told from the content, even in a pipe.
 func TestDecodePipesAndDamage(t *testing.T) {
 	decodeTo := decoder(t)
 	var whole, part bytes.Buffer
 	OK(t, decodeTo(&whole, clips+"vp9-10.webm"))
 	clip := Must(os.ReadFile(clips + "vp9-10.webm"))(t)
-	Fails(t, decodeTo(&part, writeFile(t, "CUT.WEBM", clip[:len(clip)*3/4])), io.ErrUnexpectedEOF, "cut off", "frames")
+	cut := writeFile(t, "CUT.WEBM", clip[:len(clip)*3/4])
+	Fails(t, decodeTo(&part, cut), io.ErrUnexpectedEOF, "cut off", "frames")
 	if part.Len() == 0 || part.Len()%(whole.Len()/10) != 0 || !bytes.HasPrefix(whole.Bytes(), part.Bytes()) {
 		t.Errorf("the cut file gave %d bytes of %d", part.Len(), whole.Len())
 	}
@@ -76,18 +93,22 @@ func TestDecodePipesAndDamage(t *testing.T) {
 	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
 	os.Stdin = reader
 	out := filepath.Join(t.TempDir(), "out.yuv")
-	if Must(vkcuda(t, "decode -o "+out+" -"))(t); !bytes.Equal(Must(os.ReadFile(out))(t), whole.Bytes()) {
+	Must(vkcuda(t, "decode -o "+out+" -"))(t)
+	if !bytes.Equal(Must(os.ReadFile(out))(t), whole.Bytes()) {
 		t.Error("the pipe gave other frames")
 	}
 }
 
-// V7
+// An input that is empty, noise, audio or missing must give an error that says so, and destroy no output.
 func TestDecodeLeavesTheOutputAloneIfItCannotStart(t *testing.T) {
 	Use(t)
 	out := writeFile(t, "out.yuv", []byte("earlier"))
 	for path, word := range map[string]string{
-		writeFile(t, "empty", nil): "empty", writeFile(t, "noise", bytes.Repeat([]byte("noise"), 999)): "unknown format",
-		containers + "audio.mp4": "no video", "absent.mp4": "absent.mp4", out: "overwrite",
+		writeFile(t, "empty", nil):                                "empty",
+		writeFile(t, "noise", bytes.Repeat([]byte("noise"), 999)): "unknown format",
+		containers + "audio.mp4":                                  "no video",
+		"absent.mp4":                                              "absent.mp4",
+		out:                                                       "overwrite",
 	} {
 		Fails(t, Err(vkcuda(t, "decode "+path+" -o "+out)), nil, word)
 	}
@@ -97,10 +118,12 @@ func TestDecodeLeavesTheOutputAloneIfItCannotStart(t *testing.T) {
 }
 
 func TestPlanarLayout(t *testing.T) {
-	if got := appendPlanar(nil, []byte("abc.def.ghi.....UVuvWXwx"), video.Format{Width: 3, Height: 3, Bits: 8}); string(got) != "abcdefghiUuWwVvXx" {
+	got := appendPlanar(nil, []byte("abc.def.ghi.....UVuvWXwx"), video.Format{Width: 3, Height: 3, Bits: 8})
+	if string(got) != "abcdefghiUuWwVvXx" {
 		t.Errorf("8 bits gave %q", got)
 	}
-	if got := appendPlanar(nil, []byte{0xc0, 0xff, 7: 0, 0x40, 0, 0, 0x80}, video.Format{Width: 1, Height: 1, Bits: 10}); !bytes.Equal(got, []byte{0xff, 3, 1, 0, 0, 2}) {
+	got = appendPlanar(nil, []byte{0xc0, 0xff, 7: 0, 0x40, 0, 0, 0x80}, video.Format{Width: 1, Height: 1, Bits: 10})
+	if !bytes.Equal(got, []byte{0xff, 3, 1, 0, 0, 2}) {
 		t.Errorf("10 bits gave % x", got)
 	}
 }

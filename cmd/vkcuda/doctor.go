@@ -52,7 +52,7 @@ type problem struct {
 	Detail string `json:"error"`
 }
 
-// problemOf takes the error itself for the cause, unless that carries a finding.
+// problemOf returns the finding that an error carries. If there is none, the error itself is the cause.
 func problemOf(err error, fix string) *problem {
 	if err == nil {
 		return nil
@@ -70,11 +70,14 @@ func runDoctor(ctx context.Context, args []string, out, diagnostics io.Writer) e
 	if err := parseFlags(flags, args); err != nil {
 		return err
 	}
-	r, show := examine(ctx), report.print
+	r := examine(ctx)
+	var err error
 	if *asJSON {
-		show = func(r report, out io.Writer) error { return printJSON(out, r) }
+		err = printJSON(out, r)
+	} else {
+		err = r.print(out)
 	}
-	if err := show(r, out); err != nil || r.Works {
+	if err != nil || r.Works {
 		return err
 	}
 	return errReported
@@ -88,7 +91,8 @@ func printJSON(out io.Writer, value any) error {
 
 func cudaVersion(number int) string { return fmt.Sprintf("%d.%d", number/1000, number%1000/10) }
 
-// examine leaves it to Open to say what is wrong, so that a program's error says the same.
+// examine lists the devices and tries each pair. It leaves it to interop.Open to say what is wrong, so that
+// the error in a user's program says the same.
 func examine(ctx context.Context) report {
 	r := report{Platform: runtime.GOOS + "/" + runtime.GOARCH, CUDA: []device{}, Vulkan: []device{}}
 	var (
@@ -100,19 +104,31 @@ func examine(ctx context.Context) report {
 		physical, _ = instance.PhysicalDevices()
 		pairs, _ = interop.GPUs(instance)
 	}
-	paired := func(uuid [16]byte) int {
+	pairIndex := func(uuid [16]byte) int {
 		return slices.IndexFunc(pairs, func(gpu interop.GPU) bool { return gpu.CUDA.UUID == uuid })
 	}
 	for _, p := range physical {
-		r.Vulkan = append(r.Vulkan, device{p.Name, fmt.Sprintf("%x", p.UUID), "Vulkan " + p.APIVersion.String(), p.Driver, paired(p.UUID) >= 0, nil})
+		r.Vulkan = append(r.Vulkan, device{
+			Name:    p.Name,
+			UUID:    fmt.Sprintf("%x", p.UUID),
+			Version: "Vulkan " + p.APIVersion.String(),
+			Driver:  p.Driver,
+			Paired:  pairIndex(p.UUID) >= 0,
+		})
 	}
 	cuda, _ := cu.Devices()
 	for _, d := range cuda {
-		found := device{d.Name, fmt.Sprintf("%x", d.UUID), fmt.Sprintf("compute %d.%d", d.ComputeMajor, d.ComputeMinor), "CUDA " + cudaVersion(d.DriverVersion), paired(d.UUID) >= 0, nil}
+		found := device{
+			Name:    d.Name,
+			UUID:    fmt.Sprintf("%x", d.UUID),
+			Version: fmt.Sprintf("compute %d.%d", d.ComputeMajor, d.ComputeMinor),
+			Driver:  "CUDA " + cudaVersion(d.DriverVersion),
+			Paired:  pairIndex(d.UUID) >= 0,
+		}
 		if found.Paired {
 			found.Features = tryFeatures(ctx, d.UUID)
 		}
-		if paired(d.UUID) == 0 { // which is Open's choice
+		if pairIndex(d.UUID) == 0 { // interop.Open chooses the first pair.
 			r.Problem = found.Features[0].Problem
 		}
 		r.CUDA = append(r.CUDA, found)
@@ -128,14 +144,21 @@ func (r report) print(out io.Writer) error {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
-	for i, devices := range [][]device{r.CUDA, r.Vulkan} {
-		if line("%s devices", [...]string{"CUDA", "Vulkan"}[i]); len(devices) == 0 {
+	list := func(api string, devices []device) {
+		line("%s devices", api)
+		if len(devices) == 0 {
 			line("  none")
 		}
 		for _, d := range devices {
-			line("  %s\t%s\t%s\t%s\t%s", d.Name, d.Version, d.Driver, d.UUID, map[bool]string{true: "paired", false: "not paired"}[d.Paired])
+			pairing := "not paired"
+			if d.Paired {
+				pairing = "paired"
+			}
+			line("  %s\t%s\t%s\t%s\t%s", d.Name, d.Version, d.Driver, d.UUID, pairing)
 		}
 	}
+	list("CUDA", r.CUDA)
+	list("Vulkan", r.Vulkan)
 	for _, d := range r.CUDA {
 		if d.Paired {
 			line("\nOn %s, %s", d.Name, d.UUID)
@@ -151,7 +174,8 @@ func (r report) print(out io.Writer) error {
 	if r.Works {
 		line("\nSharing works on %s.", r.Platform)
 	} else {
-		line("\nSharing does not work on %s.\n  cause: %s\n  fix:   %s\n  error: %s", r.Platform, r.Problem.Cause, r.Problem.Fix, r.Problem.Detail)
+		line("\nSharing does not work on %s.", r.Platform)
+		line("  cause: %s\n  fix:   %s\n  error: %s", r.Problem.Cause, r.Problem.Fix, r.Problem.Detail)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -24,7 +24,8 @@ import (
 func doctor(t *testing.T) (r report) {
 	t.Helper()
 	text, err := vkcuda(t, "doctor -json")
-	if OK(t, json.Unmarshal([]byte(text), &r)); r.Works != (err == nil) || r.Works != (r.Problem == nil) {
+	OK(t, json.Unmarshal([]byte(text), &r))
+	if r.Works != (err == nil) || r.Works != (r.Problem == nil) {
 		t.Fatalf("the error is %v, after %s", err, text)
 	}
 	return r
@@ -39,20 +40,28 @@ func working(r report) (names []string) {
 	return names
 }
 
-// D4
+// A driver that lacks one optional function must lose only the feature that needs it. The doctor must also
+// notice a driver that reports success and does nothing.
 func TestDoctorTriesEachFeature(t *testing.T) {
 	spy := Spy(t)
 	all := working(doctor(t))
-	for _, name := range []string{"sharing", "timelines", "queue route", "compression", "H.264, 8-bit"} {
+	want := []string{"sharing", "timelines", "queue route", "compression", "H.264, 8-bit"}
+	if Real() {
+		want = append(want, "NV12 images")
+	}
+	for _, name := range want {
 		if !slices.Contains(all, name) {
 			t.Errorf("%s is not in %q", name, all)
 		}
 	}
 	spy.Hide("cuMemCreate")
-	if fewer := working(doctor(t)); !slices.Equal(fewer, slices.DeleteFunc(all, func(name string) bool { return name == "compression" })) {
+	want = slices.DeleteFunc(all, func(name string) bool { return name == "compression" })
+	if fewer := working(doctor(t)); !slices.Equal(fewer, want) {
 		t.Errorf("without one symbol, what works is %q", fewer)
 	}
-	if text := Must(vkcuda(t, "doctor"))(t); !regexp.MustCompile(`(?s)CUDA \d+\.\d.* paired.*compression +no: .*cuMemCreate.*fix: .*Sharing works`).MatchString(text) {
+	text := Must(vkcuda(t, "doctor"))(t)
+	pattern := regexp.MustCompile(`(?s)CUDA \d+\.\d.* paired.*compression +no: .*cuMemCreate.*fix: .*Sharing works`)
+	if !pattern.MatchString(text) {
 		t.Errorf("it said\n%s", text)
 	}
 	spy.Override("cuLaunchKernel", func(intercept.Args, intercept.Func) uintptr { return 0 })
@@ -61,7 +70,34 @@ func TestDoctorTriesEachFeature(t *testing.T) {
 	}
 }
 
-// expectFinding checks the doctor and Open's error.
+// A driver may refuse to map NV12's planes. The doctor must then say so in that row, and not fail sharing as
+// a whole. lavapipe refuses the format by itself.
+func TestDoctorReportsNV12Apart(t *testing.T) {
+	if Real() && testing.Short() {
+		t.Skip("with -short, TestDoctorTriesEachFeature tries NV12")
+	}
+	spy := Spy(t)
+	spy.Override("cuExternalMemoryGetMappedMipmappedArray", func(a intercept.Args, next intercept.Func) uintptr {
+		const chromaChannels = 2
+		desc := intercept.Ptr[cuapi.CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC](a[2])
+		if desc.ArrayDesc.NumChannels == chromaChannels {
+			return cuapi.CUDA_ERROR_INVALID_VALUE
+		}
+		return next(a)
+	})
+	r := doctor(t)
+	features := r.CUDA[0].Features
+	i := slices.IndexFunc(features, func(f feature) bool { return f.Name == "NV12 images" })
+	if !r.Works || i < 0 || features[i].Works {
+		t.Fatalf("got %+v", r)
+	}
+	cause := Pick("cuExternalMemoryGetMappedMipmappedArray", "VK_ERROR_FORMAT_NOT_SUPPORTED")
+	if p := features[i].Problem; !strings.Contains(p.Cause, cause) || !strings.Contains(p.Fix, "RGB") {
+		t.Errorf("the problem is %+v", p)
+	}
+}
+
+// expectFinding checks that the doctor and the error of interop.Open give the same cause and fix.
 func expectFinding(t *testing.T, cause, fix string) {
 	t.Helper()
 	p := doctor(t).Problem
@@ -74,17 +110,21 @@ func expectFinding(t *testing.T, cause, fix string) {
 	}
 }
 
-// D3
+// In a container CUDA often works while Vulkan does not. The doctor must tell apart a missing loader, driver,
+// manifest or library that the driver loads, as each has a different fix.
 func TestDoctorTellsContainersApart(t *testing.T) {
-	defer func(load func(string) error, folders []string) { diagnose.Load, diagnose.SystemFolders = load, folders }(diagnose.Load, diagnose.SystemFolders)
+	load, folders := diagnose.Load, diagnose.SystemFolders
+	defer func() { diagnose.Load, diagnose.SystemFolders = load, folders }()
 	root := t.TempDir()
 	manifest := filepath.Join(root, "vulkan/icd.d/nvidia_icd.json")
-	OK(t, os.MkdirAll(filepath.Dir(manifest), 0o777), os.WriteFile(manifest, []byte(`{"ICD": {"library_path": "libGLX_nvidia.so.0"}}`), 0o666))
+	OK(t, os.MkdirAll(filepath.Dir(manifest), 0o777))
+	OK(t, os.WriteFile(manifest, []byte(`{"ICD": {"library_path": "libGLX_nvidia.so.0"}}`), 0o666))
+	const driver = "libGLX_nvidia.so.0"
 	for _, c := range []struct{ fails, missing, folder, list, cause, fix string }{
 		{"libvulkan.so.1", "libvulkan.so.1", root, "", "loader", "libvulkan1"},
-		{"libGLX_nvidia.so.0", "libGLX_nvidia.so.0", root, "", "libGLX_nvidia.so.0, is missing", "NVIDIA_DRIVER_CAPABILITIES"},
-		{"libGLX_nvidia.so.0", "libXext.so.6", root, "", "libXext", "libxext6"},
-		{"libGLX_nvidia.so.0", "libnvidia-glcore.so.1", root, "", "libnvidia-glcore", "install"},
+		{driver, driver, root, "", driver + ", is missing", "NVIDIA_DRIVER_CAPABILITIES"},
+		{driver, "libXext.so.6", root, "", "libXext", "libxext6"},
+		{driver, "libnvidia-glcore.so.1", root, "", "libnvidia-glcore", "install"},
 		{"libEGL.so.1", "libEGL.so.1", root, "", "libEGL", "libegl1"},
 		{"", "", "", "", "no driver manifest", "/etc/vulkan/icd.d"},
 		{"", "", root, "/nowhere.json", "VK_DRIVER_FILES leaves out", "unset"},
@@ -94,14 +134,16 @@ func TestDoctorTellsContainersApart(t *testing.T) {
 			Spy(t).Override("vkCreateInstance", func(intercept.Args, intercept.Func) uintptr {
 				return intercept.Code(vkapi.VK_ERROR_INCOMPATIBLE_DRIVER)
 			})
-			for _, variable := range strings.Fields("VK_ICD_FILENAMES VK_ADD_DRIVER_FILES XDG_CONFIG_HOME XDG_DATA_HOME") {
+			cleared := []string{"VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES", "XDG_CONFIG_HOME", "XDG_DATA_HOME"}
+			for _, variable := range cleared {
 				t.Setenv(variable, "")
 			}
 			t.Setenv("HOME", t.TempDir())
 			t.Setenv("XDG_CONFIG_DIRS", t.TempDir())
 			t.Setenv("XDG_DATA_DIRS", t.TempDir())
 			t.Setenv("VK_DRIVER_FILES", c.list)
-			diagnose.SystemFolders, diagnose.Load = []string{c.folder}, func(file string) error {
+			diagnose.SystemFolders = []string{c.folder}
+			diagnose.Load = func(file string) error {
 				if file == c.fails {
 					return errors.New(c.missing + ": cannot open shared object file")
 				}
@@ -112,9 +154,13 @@ func TestDoctorTellsContainersApart(t *testing.T) {
 	}
 }
 
-// D2, D4
+// With no device that both APIs have, a stub of libcuda, or no driver at all, the doctor must name the cause
+// and not panic.
 func TestDoctorWithoutAPair(t *testing.T) {
-	spy := standin.Install(t, standin.Config{Vulkan: []standin.GPU{standin.NVIDIA("H100", 1)}, CUDA: []standin.GPU{standin.NVIDIA("H100 MIG 1g.10gb", 2)}})
+	spy := standin.Install(t, standin.Config{
+		Vulkan: []standin.GPU{standin.NVIDIA("H100", 1)},
+		CUDA:   []standin.GPU{standin.NVIDIA("H100 MIG 1g.10gb", 2)},
+	})
 	if r := doctor(t); len(r.CUDA) != 1 || len(r.Vulkan) != 1 || r.CUDA[0].Paired || r.Vulkan[0].Driver == "" {
 		t.Errorf("got %+v", r)
 	}
@@ -123,29 +169,35 @@ func TestDoctorWithoutAPair(t *testing.T) {
 	expectFinding(t, "stub", "LD_LIBRARY_PATH")
 	defer cuapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libcuda-absent.so.1") })()
 	expectFinding(t, "no NVIDIA driver", "--gpus all")
-	if text, err := vkcuda(t, "selftest"); !errors.Is(err, errReported) || !strings.HasSuffix(text, "\n0 passed, 1 failed, 0 skipped\n") {
+	text, err := vkcuda(t, "selftest")
+	if !errors.Is(err, errReported) || !strings.HasSuffix(text, "\n0 passed, 1 failed, 0 skipped\n") {
 		t.Errorf("selftest gave %v, after\n%s", err, text)
 	}
 }
 
-// On a GPU the command itself is the test, and is not repeated here.
+// On a GPU the whole selftest is run as a command, so there this test only checks that it notices a failure.
 func TestSelftest(t *testing.T) {
-	spy, lastLine := Spy(t), regexp.MustCompile(`\n(\d+) passed, (\d+) failed, \d+ skipped\n$`)
+	spy := Spy(t)
 	if !Real() {
-		if text, err := vkcuda(t, "selftest"); err != nil || !lastLine.MatchString(text) || len(lastLine.FindStringSubmatch(text)[1]) < 4 {
+		overAThousandPassed := regexp.MustCompile(`\n\d{4,} passed, \d+ failed, \d+ skipped\n$`)
+		text, err := vkcuda(t, "selftest")
+		if err != nil || !overAThousandPassed.MatchString(text) {
 			t.Errorf("selftest gave %v, after\n%s", err, text)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	launches := 0
 	spy.Override("cuLaunchKernel", func(intercept.Args, intercept.Func) uintptr {
-		if launches++; launches > 10 {
+		launches++
+		if launches > 10 {
 			cancel()
 		}
 		return 0
 	})
 	var text strings.Builder
-	if err := run(ctx, []string{"selftest"}, &text, &text); err == nil || !strings.Contains(text.String(), "FAILED 1D R8_UNORM, kernel in a stream: level or plane 0: byte") {
+	err := run(ctx, []string{"selftest"}, &text, &text)
+	const firstFailure = "FAILED 1D R8_UNORM, kernel in a stream: level or plane 0: byte"
+	if err == nil || !strings.Contains(text.String(), firstFailure) {
 		t.Errorf("with kernels that do nothing, selftest gave %v, after\n%s", err, &text)
 	}
 }

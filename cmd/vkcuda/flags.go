@@ -24,7 +24,8 @@ func newFlags(usage string, diagnostics io.Writer) *flag.FlagSet {
 // parseAll takes flags both before and after the arguments, which it returns.
 func parseAll(flags *flag.FlagSet, args []string) (arguments []string, err error) {
 	for {
-		switch err := flags.Parse(args); {
+		err := flags.Parse(args)
+		switch {
 		case errors.Is(err, flag.ErrHelp):
 			return nil, err
 		case err != nil:
@@ -32,11 +33,12 @@ func parseAll(flags *flag.FlagSet, args []string) (arguments []string, err error
 		case flags.NArg() == 0:
 			return arguments, nil
 		}
-		arguments, args = append(arguments, flags.Arg(0)), flags.Args()[1:]
+		arguments = append(arguments, flags.Arg(0))
+		args = flags.Args()[1:]
 	}
 }
 
-// parseFlags is for a command without arguments.
+// parseFlags parses the flags of a command that takes no arguments.
 func parseFlags(flags *flag.FlagSet, args []string) error {
 	arguments, err := parseAll(flags, args)
 	if len(arguments) > 0 {
@@ -52,8 +54,10 @@ func misused(flags *flag.FlagSet, how string) error {
 	return errUsage
 }
 
+// checkDistinct refuses to write a command's output over its input.
 func checkDistinct(source os.FileInfo, to string) error {
-	if target, err := os.Stat(to); err == nil && to != "-" && target.Mode().IsRegular() && os.SameFile(source, target) {
+	target, err := os.Stat(to)
+	if err == nil && to != "-" && target.Mode().IsRegular() && os.SameFile(source, target) {
 		return fmt.Errorf("writing %s would overwrite the input", to)
 	}
 	return nil

@@ -25,7 +25,7 @@ vkcuda COMMAND -h lists a command's flags.`
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // so that a second Ctrl-C kills
+	context.AfterFunc(ctx, stop) // A second Ctrl-C then kills the process.
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	switch {
@@ -41,7 +41,11 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, out, diagnostics io.Writer) error {
-	switch command := append(args, "")[0]; command {
+	var command string
+	if len(args) > 0 {
+		command = args[0]
+	}
+	switch command {
 	case "doctor":
 		return runDoctor(ctx, args[1:], out, diagnostics)
 	case "selftest":

@@ -40,8 +40,10 @@ func TestBenchJSON(t *testing.T) {
 		name := row["name"].(string)
 		_, allocs := row["allocs_per_frame"].(float64)
 		_, latency := row["latency_p99_us"].(float64)
-		if names = append(names, name); row["width"] != 64.0 || row["height"] != 32.0 || row["us_per_frame"].(float64) <= 0 || !allocs ||
-			latency != slices.Contains([]string{"sample", "stream", "queue", "queue-compute"}, name) {
+		names = append(names, name)
+		wantLatency := slices.Contains([]string{"sample", "stream", "queue", "queue-compute"}, name)
+		rightSize := row["width"] == 64.0 && row["height"] == 32.0
+		if !rightSize || row["us_per_frame"].(float64) <= 0 || !allocs || latency != wantLatency {
 			t.Errorf("a row is %v", row)
 		}
 	}
@@ -53,8 +55,10 @@ func TestBenchJSON(t *testing.T) {
 func TestBenchTableWithABaseline(t *testing.T) {
 	Use(t)
 	baseline := filepath.Join(t.TempDir(), "baseline")
-	OK(t, os.WriteFile(baseline, []byte("#!/bin/sh\n"+`echo '[{"name": "queue", "us_per_frame": '$1$2$3$4'}]'`), 0o755))
-	if table := Must(vkcuda(t, briefly+" -baseline "+baseline))(t); !regexp.MustCompile(`(?m)^ +64x32 +queue +[\d.]+ +[\d.]+x .* 6432210\.0 +0\.00\d$`).MatchString(table) {
+	script := "#!/bin/sh\n" + `echo '[{"name": "queue", "us_per_frame": '$1$2$3$4'}]'`
+	OK(t, os.WriteFile(baseline, []byte(script), 0o755))
+	table := Must(vkcuda(t, briefly+" -baseline "+baseline))(t)
+	if !regexp.MustCompile(`(?m)^ +64x32 +queue +[\d.]+ +[\d.]+x .* 6432210\.0 +0\.00\d$`).MatchString(table) {
 		t.Errorf("the table is\n%s", table)
 	}
 	Fails(t, Err(vkcuda(t, briefly+" -baseline absent")), nil, "-baseline absent")
@@ -66,32 +70,47 @@ func TestBenchNoticesWrongPixels(t *testing.T) {
 }
 
 func TestBenchVideo(t *testing.T) {
-	spy, clip := Spy(t), writeFile(t, "clip.h264", testvideo.Stream(64, 48, 0, 7))
+	spy := Spy(t)
+	clip := writeFile(t, "clip.h264", testvideo.Stream(64, 48, 0, 7))
 	table := Must(vkcuda(t, briefly+" -video "+clip))(t)
-	if rows := regexp.MustCompile(`(?m)^ +64x48 +(decode|video)-[18] +[\d.]+ +\d+ +[\d.]+%$`).FindAllString(table, -1); len(rows) != 4 {
+	videoRow := regexp.MustCompile(`(?m)^ +64x48 +(decode|video)-[18] +[\d.]+ +\d+ +[\d.]+%$`)
+	if rows := videoRow.FindAllString(table, -1); len(rows) != 4 {
 		t.Errorf("the table is\n%s", table)
+	}
+	Fails(t, Err(vkcuda(t, briefly+" -video absent.mp4")), os.ErrNotExist, "-video")
+	if Real() && testing.Short() {
+		return // The rest would make another 18 hardware decoders, only to test the benchmark's own check.
 	}
 	// The kernels stop after those that make the frame to compare with.
 	var launches atomic.Int32
 	spy.Override("cuLaunchKernel", func(a intercept.Args, next intercept.Func) uintptr {
-		if launches.Add(1) > 10 {
+		count := launches.Add(1)
+		if count > 10 {
 			return 0
 		}
 		return next(a)
 	})
 	dev := Must(interop.Open(interop.Options{}))(t)
 	defer dev.Close()
-	Fails(t, Err(bench.RunVideo(t.Context(), dev, Must(bench.ReadClip(clip, 10))(t), bench.Plan{Rounds: 1, Frames: 10})), nil, "video-1", "wrong texel")
-	Fails(t, Err(vkcuda(t, briefly+" -video absent.mp4")), os.ErrNotExist, "-video")
+	_, err := bench.RunVideo(t.Context(), dev, Must(bench.ReadClip(clip, 10))(t), bench.Plan{Rounds: 1, Frames: 10})
+	Fails(t, err, nil, "video-1", "wrong texel")
 }
 
 func TestWrongUsage(t *testing.T) {
 	for args, word := range map[string]string{
-		"": "usage", "bunch": `"bunch"`, "bench -size 6x4": "multiple of 4", "bench -size 8192x4": "4096", "bench -frames 0": "whole number", "bench 4k": `"4k"`,
-		"decode": "FILE -o OUT", "decode a.mp4": "FILE -o OUT", "decode a b -o c": "FILE -o OUT",
+		"":                   "usage",
+		"bunch":              `"bunch"`,
+		"bench -size 6x4":    "multiple of 4",
+		"bench -size 8192x4": "4096",
+		"bench -frames 0":    "whole number",
+		"bench 4k":           `"4k"`,
+		"decode":             "FILE -o OUT",
+		"decode a.mp4":       "FILE -o OUT",
+		"decode a b -o c":    "FILE -o OUT",
 	} {
 		output, err := vkcuda(t, args)
-		if Fails(t, err, errUsage); !strings.Contains(output, word) {
+		Fails(t, err, errUsage)
+		if !strings.Contains(output, word) {
 			t.Errorf("%q printed %q", args, output)
 		}
 	}

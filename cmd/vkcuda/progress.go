@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// progress is one line on a terminal, and nothing elsewhere.
+// A progress shows one changing line on a terminal, and nothing on any other output.
 type progress struct {
 	terminal io.Writer
 	line     string
@@ -26,7 +26,8 @@ func newProgress(diagnostics io.Writer) *progress {
 const clearLine = "\r\x1b[K"
 
 func (p *progress) show(format string, args ...any) {
-	if p.line = fmt.Sprintf(format, args...); time.Since(p.updated) > time.Second/5 {
+	p.line = fmt.Sprintf(format, args...)
+	if time.Since(p.updated) > time.Second/5 {
 		p.updated = time.Now()
 		_, _ = fmt.Fprint(p.terminal, clearLine, p.line)
 	}

@@ -29,9 +29,10 @@ func runPTX(args []string, out, diagnostics io.Writer) error {
 	}
 	option("I", "--include-path=", "look for headers in this `folder` too; may be repeated")
 	option("D", "--define-macro=", "define a macro, as `NAME=VALUE`; may be repeated")
-	option("arch", "--gpu-architecture=", "compile for this `architecture` and later, such as compute_80 (default the oldest)")
+	option("arch", "--gpu-architecture=",
+		"compile for this `architecture` and later, such as compute_80 (default the oldest)")
 	option("option", "", "give NVRTC another `option`, such as --use_fast_math; may be repeated")
-	patterns, err := parseAll(flags, partJoined(args))
+	patterns, err := parseAll(flags, separateValues(args))
 	if err != nil {
 		return err
 	}
@@ -51,18 +52,21 @@ func runPTX(args []string, out, diagnostics io.Writer) error {
 	return nil
 }
 
-// partJoined takes -DNAME and -IFOLDER as C compilers do.
-func partJoined(args []string) (parted []string) {
+// separateValues rewrites -DNAME and -IFOLDER, which C compilers accept, as -D=NAME and -I=FOLDER.
+func separateValues(args []string) (rewritten []string) {
 	for i, arg := range args {
-		if joined := len(arg) > 2 && arg[2] != '=' && (arg[:2] == "-D" || arg[:2] == "-I"); joined && (i == 0 || args[i-1] != "-option") {
+		joined := len(arg) > 2 && arg[2] != '=' && (arg[:2] == "-D" || arg[:2] == "-I")
+		isValueOfOption := i > 0 && args[i-1] == "-option"
+		if joined && !isValueOfOption {
 			arg = arg[:2] + "=" + arg[2:]
 		}
-		parted = append(parted, arg)
+		rewritten = append(rewritten, arg)
 	}
-	return parted
+	return rewritten
 }
 
-// expand keeps a name that is a file's, or that matches none.
+// expand replaces each pattern with the files that match it. A pattern stays as it is if a file has that
+// very name, or if no file matches.
 func expand(patterns []string) (files []string) {
 	for _, pattern := range patterns {
 		matches, _ := filepath.Glob(pattern)
@@ -97,7 +101,8 @@ func compileFile(path string, options []string, diagnostics io.Writer) ([]byte, 
 	}
 	for name := range kernels {
 		if strings.HasPrefix(name, "_Z") {
-			_, _ = fmt.Fprintf(diagnostics, "%s: a kernel is called %s; declare it extern \"C\" to keep its own name\n", path, name)
+			_, _ = fmt.Fprintf(diagnostics,
+				"%s: a kernel is called %s; declare it extern \"C\" to keep its own name\n", path, name)
 		}
 	}
 	return compiled.PTX, nil

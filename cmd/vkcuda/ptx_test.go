@@ -13,11 +13,13 @@ import (
 func TestNVRTCWritesPTXFiles(t *testing.T) {
 	NeedNVRTC(t)
 	headers := filepath.Dir(writeFile(t, "more.h", []byte("#define MORE 2")))
-	t.Chdir(filepath.Dir(writeFile(t, "a.cu", []byte("#include \"more.h\"\nextern \"C\" __global__ void a(char *p) { *p = N + MORE; }"))))
+	source := "#include \"more.h\"\nextern \"C\" __global__ void a(char *p) { *p = N + MORE; }"
+	t.Chdir(filepath.Dir(writeFile(t, "a.cu", []byte(source))))
 	OK(t, os.WriteFile("b.cu", []byte("__global__ void b() {}"), 0o666))
 	said := Must(vkcuda(t, "ptx -DN=40 *.cu -I"+headers))(t)
 	first := string(Must(os.ReadFile("a.ptx"))(t))
-	if !strings.Contains(first, ", 42;") || !strings.Contains(said, `b.cu: a kernel is called _Z1bv; declare it extern "C"`) {
+	const warning = `b.cu: a kernel is called _Z1bv; declare it extern "C"`
+	if !strings.Contains(first, ", 42;") || !strings.Contains(said, warning) {
 		t.Errorf("it said %q, and wrote %s", said, first)
 	}
 	if ptx := Must(vkcuda(t, "ptx b.cu -arch compute_80 -o -"))(t); !strings.Contains(ptx, ".target sm_80") {

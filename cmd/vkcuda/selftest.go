@@ -27,20 +27,32 @@ func runSelftest(ctx context.Context, args []string, out, diagnostics io.Writer)
 	}
 	dev, err := interop.Open(interop.Options{})
 	if err != nil {
-		_, err := fmt.Fprintf(out, "%s\n\nFAILED: %v\nvkcuda doctor says more.\n\n0 passed, 1 failed, 0 skipped\n", build(), err)
+		_, err := fmt.Fprintf(out, "%s\n\nFAILED: %v\nvkcuda doctor says more.\n\n0 passed, 1 failed, 0 skipped\n",
+			build(), err)
 		return cmp.Or(err, errReported)
 	}
 	defer dev.Close()
-	progress, start, gpu := newProgress(diagnostics), time.Now(), dev.Vulkan().Physical()
+	start := time.Now()
+	progress := newProgress(diagnostics)
 	results := selftest.Run(ctx, dev, func(done, all int) { progress.show("%d of %d", done, all) })
 	progress.end()
+	gpu := dev.Vulkan().Physical()
+	cuda := cudaVersion(dev.CUDA().Device().DriverVersion)
 	heading := fmt.Sprintf("%s\n%s, %s, CUDA %s, Vulkan %v; %.0f s",
-		build(), gpu.Name, gpu.Driver, cudaVersion(dev.CUDA().Device().DriverVersion), gpu.APIVersion, time.Since(start).Seconds())
-	text, all := tabulate(results)
-	if _, err := fmt.Fprintf(out, "%s\n\n%s\n%d passed, %d failed, %d skipped\n", heading, text, all.passed, all.failed, all.skipped); err != nil || all.failed == 0 && all.passed > 0 {
-		return cmp.Or(err, ctx.Err())
+		build(), gpu.Name, gpu.Driver, cuda, gpu.APIVersion, time.Since(start).Seconds())
+	var all tally
+	for _, r := range results {
+		all.add(r)
 	}
-	return errReported
+	_, err = fmt.Fprintf(out, "%s\n\n%s%s\n%d passed, %d failed, %d skipped\n",
+		heading, tabulate(results), listProblems(results), all.passed, all.failed, all.skipped)
+	if err != nil {
+		return err
+	}
+	if all.failed > 0 || all.passed == 0 {
+		return errReported
+	}
+	return ctx.Err()
 }
 
 // build says which program this is, for a bug report.
@@ -67,53 +79,64 @@ func (t *tally) add(r selftest.Result) {
 
 func (t tally) String() string {
 	var parts []string
-	for i, count := range []int{t.passed, t.failed, t.skipped} {
+	add := func(count int, outcome string) {
 		if count > 0 {
-			parts = append(parts, fmt.Sprint(count, [...]string{" ok", " FAILED", " skipped"}[i]))
+			parts = append(parts, fmt.Sprintf("%d %s", count, outcome))
 		}
 	}
+	add(t.passed, "ok")
+	add(t.failed, "FAILED")
+	add(t.skipped, "skipped")
 	return cmp.Or(strings.Join(parts, ", "), "-")
 }
 
-// tabulate gives a Markdown table, and then the first failures and skips.
-func tabulate(results []selftest.Result) (string, tally) {
-	const mostNotes = 20
-	var (
-		text        strings.Builder
-		rows        []string
-		all         tally
-		cells       = map[[2]string]tally{}
-		table       = tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
-		failed, out []string
-	)
+// tabulate returns a Markdown table, with a row for each kind of resource and a column for each way.
+func tabulate(results []selftest.Result) string {
+	type position struct{ row, way string }
+	var rows []string
+	cells := map[position]tally{}
 	for _, r := range results {
-		cell := cells[[2]string{r.Row, r.Way}]
+		at := position{r.Row, r.Way}
+		cell := cells[at]
 		cell.add(r)
-		all.add(r)
-		if cells[[2]string{r.Row, r.Way}] = cell; !slices.Contains(rows, r.Row) {
+		cells[at] = cell
+		if !slices.Contains(rows, r.Row) {
 			rows = append(rows, r.Row)
 		}
-		if note := fmt.Sprintf("%s %s, %s: %v\n", r.Row, r.Name, r.Way, r.Err); r.Skipped {
-			out = append(out, "- skipped "+note)
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
+	_, _ = fmt.Fprintf(table, "| \t| %s\t|\n", strings.Join(selftest.Ways, "\t| "))
+	_, _ = fmt.Fprintf(table, "%s|\n", strings.Repeat("| ---\t", 1+len(selftest.Ways)))
+	for _, row := range rows {
+		_, _ = fmt.Fprint(table, "| ", row)
+		for _, way := range selftest.Ways {
+			_, _ = fmt.Fprint(table, "\t| ", cells[position{row, way}])
+		}
+		_, _ = fmt.Fprintln(table, "\t|")
+	}
+	_ = table.Flush() // Writing to a Builder cannot fail.
+	return text.String()
+}
+
+// listProblems returns a Markdown list of the first failures and skips, or nothing if there are none.
+func listProblems(results []selftest.Result) string {
+	const mostNotes = 20
+	var failed, skipped []string
+	for _, r := range results {
+		note := fmt.Sprintf("%s %s, %s: %v\n", r.Row, r.Name, r.Way, r.Err)
+		if r.Skipped {
+			skipped = append(skipped, "- skipped "+note)
 		} else if r.Err != nil {
 			failed = append(failed, "- FAILED "+note)
 		}
 	}
-	_, _ = fmt.Fprintf(table, "| \t| %s\t|\n%s|\n", strings.Join(selftest.Ways, "\t| "), strings.Repeat("| ---\t", 1+len(selftest.Ways)))
-	for _, row := range rows {
-		_, _ = fmt.Fprint(table, "| ", row)
-		for _, way := range selftest.Ways {
-			_, _ = fmt.Fprint(table, "\t| ", cells[[2]string{row, way}])
-		}
-		_, _ = fmt.Fprintln(table, "\t|")
+	notes := slices.Concat(failed, skipped)
+	if len(notes) == 0 {
+		return ""
 	}
-	_ = table.Flush() // a Builder cannot fail
-	notes := slices.Concat(failed, out)
 	if len(notes) > mostNotes {
 		notes = append(notes[:mostNotes], fmt.Sprintf("- and %d more\n", len(notes)-mostNotes))
 	}
-	if len(notes) > 0 {
-		text.WriteString("\n" + strings.Join(notes, ""))
-	}
-	return text.String(), all
+	return "\n" + strings.Join(notes, "")
 }

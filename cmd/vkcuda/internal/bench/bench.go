@@ -19,12 +19,12 @@ type Result struct {
 	Height         int     `json:"height"`
 	PerFrame       float64 `json:"us_per_frame"`
 	AllocsPerFrame float64 `json:"allocs_per_frame"`
-	// Latency is from the start of a lone frame until the host knows it finished.
+	// Latency is the time from the start of a lone frame until the host knows that it has finished.
 	Latency    float64 `json:"latency_us,omitempty"`
 	LatencyP99 float64 `json:"latency_p99_us,omitempty"`
-	// Streams is how many videos a video row decodes at once. Its times are for one frame of any.
+	// Streams is how many videos a video row decodes at once. The row's times are for one frame of any of them.
 	Streams int `json:"streams,omitempty"`
-	// InC is PerFrame for the baseline, if that was run.
+	// InC is PerFrame as the C baseline measured it, if that was run.
 	InC float64 `json:"c_us_per_frame,omitempty"`
 }
 
@@ -37,19 +37,26 @@ type Plan struct {
 // A loop makes frames, and returns when the GPU has finished the last.
 type loop func(frames int) error
 
+// A method is one way of getting frames to the shader.
 type method struct {
 	name string
 	open func(*rig) (loop, error)
-	// slowness divides the number of frames.
+	// slowness, if set, divides the number of frames, so that a slow method does not take most of the time.
 	slowness int
-	latency  bool
-	device   func(Devices) *interop.Device // which is nil if there is none for it
+	// latency says that the method's latency is measured too.
+	latency bool
+	// device picks the device to run on, or returns nil if none has what the method needs.
+	device func(Devices) *interop.Device
 }
 
-// Devices are one GPU, with a queue that draws and, unless it is nil, with one that only computes.
+// Devices are one GPU, opened twice: with a graphics queue, and with a compute queue. Compute may be nil.
 type Devices struct{ Graphics, Compute *interop.Device }
 
 func graphics(d Devices) *interop.Device { return d.Graphics }
+
+func graphicsWithQueueRoute(d Devices) *interop.Device { return withQueueRoute(d.Graphics) }
+
+func computeWithQueueRoute(d Devices) *interop.Device { return withQueueRoute(d.Compute) }
 
 func withQueueRoute(dev *interop.Device) *interop.Device {
 	if dev == nil || dev.Vulkan().Host().CheckQueueRoute() != nil {
@@ -59,13 +66,13 @@ func withQueueRoute(dev *interop.Device) *interop.Device {
 }
 
 var methods = []method{
-	{"host", hostLoop, 30, false, graphics},
-	{"sample", sampleLoop, 1, true, graphics},
-	{"stream", ringLoop(interop.RouteStream, 3), 1, true, graphics},
-	{"stream-8", ringLoop(interop.RouteStream, 8), 1, false, graphics},
-	{"queue", ringLoop(interop.RouteQueue, 3), 1, true, func(d Devices) *interop.Device { return withQueueRoute(d.Graphics) }},
-	{"queue-compute", ringLoop(interop.RouteQueue, 3), 1, true, func(d Devices) *interop.Device { return withQueueRoute(d.Compute) }},
-	{"floor", floorLoop, 1, false, graphics},
+	{name: "host", open: hostLoop, slowness: 30, device: graphics},
+	{name: "sample", open: sampleLoop, latency: true, device: graphics},
+	{name: "stream", open: ringLoop(interop.RouteStream, 3), latency: true, device: graphics},
+	{name: "stream-8", open: ringLoop(interop.RouteStream, 8), device: graphics},
+	{name: "queue", open: ringLoop(interop.RouteQueue, 3), latency: true, device: graphicsWithQueueRoute},
+	{name: "queue-compute", open: ringLoop(interop.RouteQueue, 3), latency: true, device: computeWithQueueRoute},
+	{name: "floor", open: floorLoop, device: graphics},
 }
 
 // A trial is a method being measured.
@@ -76,8 +83,8 @@ type trial struct {
 	times, allocs []float64
 }
 
-// Run measures every method that the devices have. The methods take
-// turns round by round, so that a drift in the GPU's speed touches all alike.
+// Run measures every method that the devices have. The methods alternate round by round, so that a drift in
+// the GPU's speed touches all alike.
 func Run(ctx context.Context, devices Devices, plan Plan) ([]Result, error) {
 	return measure(ctx, methods, devices, plan)
 }
@@ -99,7 +106,8 @@ func measure(ctx context.Context, methods []method, devices Devices, plan Plan) 
 	}
 	for range plan.Rounds {
 		for _, t := range trials {
-			if err := t.round(max(plan.Frames/t.slowness, 1)); err != nil {
+			frames := plan.Frames / max(t.slowness, 1)
+			if err := t.round(max(frames, 1)); err != nil {
 				return nil, fmt.Errorf("%s: %w", t.name, err)
 			}
 		}
@@ -115,15 +123,17 @@ func measure(ctx context.Context, methods []method, devices Devices, plan Plan) 
 	return results, nil
 }
 
+// round warms the method up with a tenth of the frames, and then measures it.
 func (t *trial) round(frames int) error {
-	if err := t.run(max(frames/10, 1)); err != nil { // to warm up
+	if err := t.run(max(frames/10, 1)); err != nil {
 		return err
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	elapsed, err := t.time(frames)
 	runtime.ReadMemStats(&after)
-	t.times, t.allocs = append(t.times, elapsed/float64(frames)), append(t.allocs, float64(after.Mallocs-before.Mallocs)/float64(frames))
+	t.times = append(t.times, elapsed/float64(frames))
+	t.allocs = append(t.allocs, float64(after.Mallocs-before.Mallocs)/float64(frames))
 	return err
 }
 
@@ -133,8 +143,12 @@ func (t *trial) time(frames int) (microseconds float64, err error) {
 	return time.Since(start).Seconds() * 1e6, err
 }
 
+// finish checks the last frame, and measures the latency if the method has one.
 func (t *trial) finish(plan Plan) (Result, error) {
-	result := Result{Name: t.name, Width: plan.Width, Height: plan.Height, PerFrame: quantile(t.times, 0.5), AllocsPerFrame: quantile(t.allocs, 0.5)}
+	result := Result{
+		Name: t.name, Width: plan.Width, Height: plan.Height,
+		PerFrame: quantile(t.times, 0.5), AllocsPerFrame: quantile(t.allocs, 0.5),
+	}
 	if err := t.rig.check(); err != nil || !t.latency {
 		return result, err
 	}

@@ -16,16 +16,17 @@ import (
 )
 
 // A rig is the renderer of one method: a compute shader that reads every texel of a frame into
-// another image. Its scope's Err also holds the first failure of setting up.
+// another image. The Err of its Scope holds the first failure of setting up, after which the rig makes nothing.
 type rig struct {
 	*compute.Scope
 	ctx           context.Context
 	dev           *interop.Device
 	vulkan        *vk.Device
 	width, height int
-	frame         uint32 // the number of the last
+	frame         uint32 // the number of the last frame
 	owned         []io.Closer
-	check         func() error // that the last frame is right
+	// check returns an error unless the last frame is right.
+	check func() error
 
 	consumer *compute.Program
 	result   *vk.Image
@@ -37,33 +38,41 @@ type rig struct {
 const format = vk.FormatR8G8B8A8Unorm
 
 func newRig(ctx context.Context, dev *interop.Device, width, height int) *rig {
-	r := &rig{Scope: compute.NewScope(dev.Vulkan().Host()), ctx: ctx, dev: dev, vulkan: dev.Vulkan(), width: width, height: height}
+	vulkan := dev.Vulkan()
+	r := &rig{Scope: compute.NewScope(vulkan.Host()), ctx: ctx, dev: dev, vulkan: vulkan, width: width, height: height}
 	r.done = own(r, func() (*vk.Timeline, error) { return r.vulkan.NewTimeline(vk.TimelineDesc{}) })
-	r.result, r.check = r.plainImage(), r.checkPattern
+	r.result = r.plainImage()
+	r.check = r.checkPattern
 	return r
 }
 
-// own ties what construct makes to the rig, unless something has failed.
+// own calls construct, and closes what it makes with the rig. After a failure it does nothing.
 func own[T io.Closer](r *rig, construct func() (T, error)) (made T) {
+	if r.Err != nil {
+		return made
+	}
+	made, r.Err = construct()
 	if r.Err == nil {
-		if made, r.Err = construct(); r.Err == nil {
-			r.owned = append(r.owned, made)
-		}
+		r.owned = append(r.owned, made)
 	}
 	return made
 }
 
+// close waits for the GPU and frees everything. It drops its errors, because by now the results are in or
+// another error is being returned.
 func (r *rig) close() {
-	if r.done != nil && r.vulkan.Submit(r.counted(vk.Submission{})) == nil {
-		_ = r.done.Wait(context.WithoutCancel(r.ctx), r.submitted) // a device that fails here runs nothing more
+	if r.done != nil {
+		if err := r.vulkan.Submit(r.counted(vk.Submission{})); err == nil {
+			_ = r.done.Wait(context.WithoutCancel(r.ctx), r.submitted) // A device that fails runs nothing more.
+		}
 	}
 	r.Close()
 	for _, object := range slices.Backward(r.owned) {
-		_ = object.Close() // the results are in, or another error is
+		_ = object.Close()
 	}
 }
 
-// counted adds the next signal of done.
+// counted makes a submission signal the next value of r.done.
 func (r *rig) counted(s vk.Submission) vk.Submission {
 	r.submitted++
 	s.Signals = append(s.Signals, r.done.At(r.submitted))
@@ -74,10 +83,11 @@ func (r *rig) sharedDesc() interop.ImageDesc {
 	return interop.ImageDesc{Width: r.width, Height: r.height, Format: format, Usage: vk.ImageUsageStorage}
 }
 
-// plainImage returns an image of Vulkan's alone, in the general layout.
+// plainImage returns an image that is not shared with CUDA, in the general layout.
 func (r *rig) plainImage() *vk.Image {
 	img := own(r, func() (*vk.Image, error) {
-		return r.vulkan.NewImage(vk.ImageDesc{Width: r.width, Height: r.height, Format: format, Usage: vk.ImageUsageStorage})
+		desc := vk.ImageDesc{Width: r.width, Height: r.height, Format: format, Usage: vk.ImageUsageStorage}
+		return r.vulkan.NewImage(desc)
 	})
 	r.once(func(cmd vk.CommandBufferHandle) error {
 		return r.vulkan.Barrier(cmd, vk.Barrier{Images: []vk.Transition{{Image: img.Handle(), To: vk.LayoutGeneral}}})
@@ -97,19 +107,49 @@ func (r *rig) level(img *vk.Image) vk.ImageLevel {
 
 // once runs commands after all that has been submitted, and waits for them.
 func (r *rig) once(record func(vk.CommandBufferHandle) error) {
-	if commands := own(r, r.vulkan.NewCommandBuffer); r.Err == nil {
-		cmd := commands.Handle()
-		r.Err = cmp.Or(commands.Begin(), r.vulkan.Barrier(cmd, vk.Barrier{}), record(cmd), r.vulkan.Barrier(cmd, vk.Barrier{}), commands.End())
-		r.Err = cmp.Or(r.Err, r.submitAndWait(cmd))
+	commands := own(r, r.vulkan.NewCommandBuffer)
+	if r.Err == nil {
+		r.Err = r.runBetweenBarriers(commands, record)
 	}
 }
 
-func (r *rig) submitAndWait(cmd vk.CommandBufferHandle) error {
+func (r *rig) runBetweenBarriers(commands *vk.CommandBuffer, record func(vk.CommandBufferHandle) error) error {
+	cmd := commands.Handle()
+	if err := commands.Begin(); err != nil {
+		return err
+	}
+	if err := r.vulkan.Barrier(cmd, vk.Barrier{}); err != nil {
+		return err
+	}
+	if err := record(cmd); err != nil {
+		return err
+	}
+	if err := r.vulkan.Barrier(cmd, vk.Barrier{}); err != nil {
+		return err
+	}
+	if err := commands.End(); err != nil {
+		return err
+	}
 	if err := r.vulkan.Submit(r.counted(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}})); err != nil {
 		return err
 	}
 	return r.done.Wait(r.ctx, r.submitted)
 }
+
+// submitTurn releases a turn, ends the commands that it was begun in, and submits them.
+func (r *rig) submitTurn(commands *vk.CommandBuffer, turn interop.VulkanTurn) error {
+	cmd := commands.Handle()
+	if err := turn.Release(cmd); err != nil {
+		return err
+	}
+	if err := commands.End(); err != nil {
+		return err
+	}
+	return r.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn)
+}
+
+// waitForAll waits for every counted submission.
+func (r *rig) waitForAll() error { return r.done.Wait(r.ctx, r.submitted) }
 
 func (r *rig) file(name string) []byte {
 	data, err := shaders.Files.ReadFile(name)
@@ -122,7 +162,8 @@ func (r *rig) sharedKernel() *interop.Kernel {
 }
 
 func (r *rig) plainKernel() (kernel *cu.Kernel) {
-	if module := own(r, func() (*cu.Module, error) { return r.dev.CUDA().LoadModule(r.file("bench.ptx")) }); r.Err == nil {
+	module := own(r, func() (*cu.Module, error) { return r.dev.CUDA().LoadModule(r.file("bench.ptx")) })
+	if r.Err == nil {
 		kernel, r.Err = module.Kernel("paint")
 	}
 	return kernel
@@ -142,6 +183,7 @@ func (r *rig) readFrom(frames ...vk.ImageHandle) {
 	r.consumer = r.NewProgram(r.file("consume.comp.spv"), sets...)
 }
 
+// consume records the shader on one of the images that readFrom was given.
 func (r *rig) consume(cmd vk.CommandBufferHandle, frame int) {
 	r.consumer.Dispatch(cmd, frame, (r.width+31)/32, (r.height+7)/8)
 }

@@ -32,11 +32,13 @@ func ReadClip(path string, count int) (clip Clip, err error) {
 	if err != nil {
 		return clip, err
 	}
-	for clip.desc.Codec = reader.Codec(); len(clip.packets) < count; {
+	clip.desc.Codec = reader.Codec()
+	for len(clip.packets) < count {
 		packet, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return clip, err
 		}
 		clip.packets = append(clip.packets, video.Packet{Data: bytes.Clone(packet.Data), Time: packet.Time})
@@ -54,29 +56,36 @@ func (c Clip) play(count int, decode func(video.Packet) error, flush func() erro
 }
 
 func (c Clip) decode(ctx context.Context, decoder *video.Decoder, count int, deliver func(video.Frame) error) error {
-	return c.play(count, func(p video.Packet) error { return decoder.Decode(ctx, p, deliver) }, func() error { return decoder.Flush(ctx, deliver) })
+	decode := func(p video.Packet) error { return decoder.Decode(ctx, p, deliver) }
+	flush := func() error { return decoder.Flush(ctx, deliver) }
+	return c.play(count, decode, flush)
 }
 
-// A survey is what a round's packets give, found without a feed.
-type survey struct {
+// A reference is what a round's packets must give. It is found without a feed, to check the feeds against.
+type reference struct {
 	Clip
 	frames int
 	first  video.Format
-	last   []byte // as RGBA of the first's size
+	last   []byte // the last frame as RGBA, at the size of the first
 }
 
-func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error {
+// find decodes count packets twice: once to learn the frames' number and size, and once to convert them.
+func (s *reference) find(ctx context.Context, dev *interop.Device, count int) error {
 	decoder, err := video.NewDecoder(dev, s.desc)
 	if err != nil {
 		return err
 	}
 	defer decoder.Close()
 	err = s.decode(ctx, decoder, count, func(frame video.Frame) error {
-		s.frames, s.first = s.frames+1, cmp.Or(s.first, frame.Format)
+		s.frames++
+		s.first = cmp.Or(s.first, frame.Format)
 		return nil
 	})
-	if err != nil || s.frames == 0 {
-		return cmp.Or(err, errors.New("the clip has no picture that can be decoded"))
+	if err != nil {
+		return err
+	}
+	if s.frames == 0 {
+		return errors.New("the clip has no picture that can be decoded")
 	}
 	r := newRig(ctx, dev, s.first.Width, s.first.Height)
 	defer r.close()
@@ -88,7 +97,14 @@ func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error
 	}
 	err = s.decode(ctx, decoder, count, func(frame video.Frame) error {
 		turn, err := decoder.Stream().BeginCUDA(ctx, handover)
-		return cmp.Or(err, converter.ToImage(turn, img, frame.Picture), turn.End())
+		if err != nil {
+			return err
+		}
+		defer turn.Abandon()
+		if err := converter.ToImage(turn, img, frame.Picture); err != nil {
+			return err
+		}
+		return turn.End()
 	})
 	if err == nil {
 		s.last, err = img.Read(ctx, 0)
@@ -99,24 +115,28 @@ func (s *survey) take(ctx context.Context, dev *interop.Device, count int) error
 // RunVideo measures one stream and eight, decoded alone and delivered to a shader as RGBA. Each stream
 // takes the plan's Frames in packets, and the size is the clip's.
 func RunVideo(ctx context.Context, dev *interop.Device, clip Clip, plan Plan) ([]Result, error) {
-	s := &survey{Clip: clip}
-	if err := s.take(ctx, dev, plan.Frames); err != nil {
+	s := &reference{Clip: clip}
+	if err := s.find(ctx, dev, plan.Frames); err != nil {
 		return nil, err
 	}
 	var methods []method
-	streams := []int{1, 1, 8, 8}
-	for i, count := range streams {
-		name, open := "decode", s.decodeLoop
-		if i%2 == 1 {
-			name, open = "video", s.videoLoop
-		}
-		methods = append(methods, method{fmt.Sprint(name, "-", count), func(r *rig) (loop, error) { return open(r, count) }, 1, false, graphics})
+	var streams []int // for each method
+	for _, count := range []int{1, 8} {
+		decodeAlone := func(r *rig) (loop, error) { return s.decodeLoop(r, count) }
+		intoShader := func(r *rig) (loop, error) { return s.videoLoop(r, count) }
+		methods = append(methods,
+			method{name: fmt.Sprint("decode-", count), open: decodeAlone, device: graphics},
+			method{name: fmt.Sprint("video-", count), open: intoShader, device: graphics})
+		streams = append(streams, count, count)
 	}
 	plan.Width, plan.Height = s.first.Width, s.first.Height
 	results, err := measure(ctx, methods, Devices{Graphics: dev}, plan)
 	for i := range results {
-		r, share := &results[i], float64(plan.Frames)/float64(s.frames*streams[i])
-		r.Streams, r.PerFrame, r.AllocsPerFrame = streams[i], r.PerFrame*share, r.AllocsPerFrame*share
+		// measure has divided by the packets of one stream, but a row is for one frame of any stream.
+		share := float64(plan.Frames) / float64(s.frames*streams[i])
+		results[i].Streams = streams[i]
+		results[i].PerFrame *= share
+		results[i].AllocsPerFrame *= share
 	}
 	return results, err
 }
@@ -132,15 +152,17 @@ func together(streams int, f func(stream int) error) error {
 	return cmp.Or(failures...)
 }
 
-func (s *survey) checkCount(frames, streams int) error {
+func (s *reference) checkCount(frames, streams int) error {
 	if frames != s.frames*streams {
 		return fmt.Errorf("%d frames came, not %d", frames, s.frames*streams)
 	}
 	return nil
 }
 
-func (s *survey) decodeLoop(r *rig, streams int) (loop, error) {
-	decoders, frames := make([]*video.Decoder, streams), make([]int, streams)
+// decodeLoop decodes and maps each frame, and does nothing with it.
+func (s *reference) decodeLoop(r *rig, streams int) (loop, error) {
+	decoders := make([]*video.Decoder, streams)
+	frames := make([]int, streams)
 	for i := range decoders {
 		decoders[i] = own(r, func() (*video.Decoder, error) { return video.NewDecoder(r.dev, s.desc) })
 	}
@@ -148,10 +170,14 @@ func (s *survey) decodeLoop(r *rig, streams int) (loop, error) {
 	return func(count int) error {
 		return together(streams, func(i int) error {
 			frames[i] = 0
-			return cmp.Or(s.decode(r.ctx, decoders[i], count, func(video.Frame) error {
+			err := s.decode(r.ctx, decoders[i], count, func(video.Frame) error {
 				frames[i]++
 				return nil
-			}), decoders[i].Stream().CUDA().Wait(r.ctx))
+			})
+			if err != nil {
+				return err
+			}
+			return decoders[i].Stream().CUDA().Wait(r.ctx)
 		})
 	}, r.Err
 }

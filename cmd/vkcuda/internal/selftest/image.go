@@ -30,14 +30,18 @@ var shapes = []interop.ImageDesc{
 // waysOf leaves out what no GPU can do, so that a skip says something about this one.
 func waysOf(desc interop.ImageDesc) []string {
 	texel := formats.Texels[desc.Format]
-	blocks, depth := texel.Channel.Compressed(), texel.Read == formats.ReadDepth
+	blocks := texel.Channel.Compressed()
+	depth := texel.Read == formats.ReadDepth
 	switch {
-	case desc.Format.Planes() > 1 && desc.Label != "2D" && !desc.Linear, blocks && desc.Shape == vk.Shape1D, depth && desc.Shape == vk.Shape3D, (blocks || depth) && desc.Linear:
+	case desc.Format.Planes() > 1 && desc.Label != "2D" && !desc.Linear,
+		blocks && desc.Shape == vk.Shape1D,
+		depth && desc.Shape == vk.Shape3D,
+		(blocks || depth) && desc.Linear:
 		return nil
 	case blocks, desc.Linear:
-		return Ways[:2]
+		return []string{toCUDA, toVulkan}
 	case depth:
-		return Ways[:3]
+		return []string{toCUDA, toVulkan, inStream}
 	}
 	return Ways
 }
@@ -71,23 +75,44 @@ func imageChecks(dev *interop.Device) (checks []check) {
 	for shape, template := range shapes {
 		for _, format := range formats.All() {
 			desc := template
-			if desc.Format = format; format.Planes() > 1 {
+			desc.Format = format
+			if format.Planes() > 1 {
 				desc.Levels = 1
 			}
-			if ways := waysOf(desc); ways != nil {
-				checks = append(checks, check{desc.Label, format.String(), ways, func(ctx context.Context) []error {
-					if err := opened(); err != nil {
-						return slices.Repeat([]error{err}, len(ways))
-					}
-					return t.crossImage(ctx, int32(shape), desc, ways)
-				}})
+			ways := waysOf(desc)
+			if ways == nil {
+				continue
 			}
+			run := func(ctx context.Context) []error {
+				if err := opened(); err != nil {
+					return slices.Repeat([]error{err}, len(ways))
+				}
+				return t.crossImage(ctx, int32(shape), desc, ways)
+			}
+			checks = append(checks, check{row: desc.Label, name: format.String(), ways: ways, run: run})
 		}
 	}
 	return checks
 }
 
-// A trial is one image.
+// NV12 sends bytes through both planes of an NV12 image, both ways.
+//
+// CUDA's guide says to import dedicated memory with the dedicated flag. The chroma plane starts inside its
+// image's memory, so the library imports it without that flag, and only trying shows that a driver allows it.
+func NV12(ctx context.Context, dev *interop.Device) error {
+	const shape2D = 1
+	desc := shapes[shape2D]
+	desc.Label = "NV12"
+	desc.Format = vk.FormatNV12
+	desc.Levels = 1
+	t := &tools{dev: dev}
+	if err := t.open(); err != nil {
+		return err
+	}
+	return cmp.Or(t.crossImage(ctx, shape2D, desc, []string{toCUDA, toVulkan})...)
+}
+
+// A trial is the check of one image.
 type trial struct {
 	*tools
 	ctx      context.Context
@@ -108,7 +133,8 @@ type part struct {
 func (t *tools) forQueue(desc interop.ImageDesc) interop.ImageDesc {
 	wider := desc
 	wider.Usage = vk.ImageUsageSampled | vk.ImageUsageStorage
-	for _, wider.Mutable = range []bool{false, true} {
+	for _, mutable := range []bool{false, true} {
+		wider.Mutable = mutable
 		if t.dev.CheckImage(wider) == nil {
 			return wider
 		}
@@ -116,6 +142,7 @@ func (t *tools) forQueue(desc interop.ImageDesc) interop.ImageDesc {
 	return desc
 }
 
+// crossImage makes an image, and returns the result of sending data through it in each of the ways.
 func (t *tools) crossImage(ctx context.Context, shape int32, desc interop.ImageDesc, ways []string) (failures []error) {
 	if slices.Contains(ways, inQueue) {
 		desc = t.forQueue(desc)
@@ -136,7 +163,8 @@ func (t *tools) crossImage(ctx context.Context, shape int32, desc interop.ImageD
 			if texel.Channel.Compressed() {
 				width, height = (width+3)/4, (height+3)/4
 			}
-			tr.parts = append(tr.parts, part{Image: img.Plane(plane), level: level, rowBytes: width * texel.Bytes(), rows: height})
+			p := part{Image: img.Plane(plane), level: level, rowBytes: width * texel.Bytes(), rows: height}
+			tr.parts = append(tr.parts, p)
 		}
 	}
 	for _, way := range ways {
@@ -147,33 +175,49 @@ func (t *tools) crossImage(ctx context.Context, shape int32, desc interop.ImageD
 
 // cross writes all the parts before it reads any, so that an overlap shows.
 func (t *trial) cross(way string) error {
-	write, read := t.writeInKernel(way), func(p part) ([]byte, error) { return p.Read(t.ctx, p.level) }
+	var (
+		write func(part) error
+		read  func(part) ([]byte, error)
+	)
 	switch way {
 	case toCUDA:
-		write, read = func(p part) error { return p.Write(t.ctx, p.level, p.data) }, t.readInCUDA
+		write, read = t.writeInVulkan, t.readInCUDA
 	case toVulkan:
-		write = t.writeInCUDA
+		write, read = t.writeInCUDA, t.readInVulkan
+	case inStream:
+		write, read = t.storeInStream, t.readInVulkan
 	case inQueue:
-		read = t.readInCUDA
+		write, read = t.storeInQueue, t.readInCUDA
 	}
+	compressible := way == toCUDA || way == toVulkan
 	for i := range t.parts {
 		p := &t.parts[i]
-		p.data = testData(t.random, p.rowBytes*p.rows*p.Slices(p.level), way == toCUDA || way == toVulkan, p.Desc().Format == vk.FormatD32Sfloat)
+		size := p.rowBytes * p.rows * p.Slices(p.level)
+		p.data = testData(t.random, size, compressible, p.Desc().Format == vk.FormatD32Sfloat)
 		if err := write(*p); err != nil {
 			return err
 		}
 	}
 	for i, p := range t.parts {
 		got, err := read(p)
-		if err := cmp.Or(err, compare(got, p.data)); err != nil {
+		if err == nil {
+			err = compare(got, p.data)
+		}
+		if err != nil {
 			return fmt.Errorf("level or plane %d: %w", i, err)
 		}
 	}
 	return nil
 }
 
+func (t *trial) writeInVulkan(p part) error { return p.Write(t.ctx, p.level, p.data) }
+
+func (t *trial) readInVulkan(p part) ([]byte, error) { return p.Read(t.ctx, p.level) }
+
 // copyPart copies a part with one function for an array, or with another for each row of a linear image.
-func (t *trial) copyPart(p part, whole func(*cu.Stream, *cu.Array) error, row func(*cu.Stream, cu.DevicePtr, []byte) error, data []byte) error {
+func (t *trial) copyPart(
+	p part, whole func(*cu.Stream, *cu.Array) error, row func(*cu.Stream, cu.DevicePtr, []byte) error, data []byte,
+) error {
 	return onStream(t.ctx, t.handover, func(s *cu.Stream) error {
 		if !p.Desc().Linear {
 			array, err := p.Array().Level(p.level)
@@ -203,18 +247,35 @@ func (t *trial) writeInCUDA(p part) error {
 		func(s *cu.Stream, start cu.DevicePtr, row []byte) error { return s.Write(t.ctx, start, row) }, p.data)
 }
 
-func (t *trial) writeInKernel(way string) func(part) error {
-	return func(p part) error {
-		grid, args := cu.Grid1D(len(p.data)), []any{p.Surface(p.level), t.shape, t.source, int32(p.rowBytes), int32(p.rows), int32(p.Slices(p.level))}
-		if err := onStream(t.ctx, t.handover, func(s *cu.Stream) error { return s.Write(t.ctx, t.source.Ptr(), p.data) }); err != nil {
-			return err
-		}
-		if way == inStream {
-			return inCUDA(t.ctx, t.handover, func(turn interop.CUDATurn) error { return turn.Launch(t.store, grid, args...) })
-		}
-		turn, err := inVulkan(t.ctx, t.dev, t.handover, func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
-			return turn.Launch(cmd, t.store, grid, args...)
-		}, t.commands)
-		return cmp.Or(err, turn.Wait(t.ctx))
+// uploadSource puts a part's data into the source buffer, and returns the arguments of the kernel store.
+func (t *trial) uploadSource(p part) ([]any, error) {
+	err := onStream(t.ctx, t.handover, func(s *cu.Stream) error { return s.Write(t.ctx, t.source.Ptr(), p.data) })
+	return []any{p.Surface(p.level), t.shape, t.source, int32(p.rowBytes), int32(p.rows), int32(p.Slices(p.level))}, err
+}
+
+// storeInStream writes a part with a kernel on the stream route.
+func (t *trial) storeInStream(p part) error {
+	args, err := t.uploadSource(p)
+	if err != nil {
+		return err
 	}
+	return inCUDA(t.ctx, t.handover, func(turn interop.CUDATurn) error {
+		return turn.Launch(t.store, cu.Grid1D(len(p.data)), args...)
+	})
+}
+
+// storeInQueue writes a part with a kernel in a Vulkan turn.
+func (t *trial) storeInQueue(p part) error {
+	args, err := t.uploadSource(p)
+	if err != nil {
+		return err
+	}
+	launch := func(turn interop.VulkanTurn, cmd vk.CommandBufferHandle) error {
+		return turn.Launch(cmd, t.store, cu.Grid1D(len(p.data)), args...)
+	}
+	turn, err := inVulkan(t.ctx, t.dev, t.handover, t.commands, launch)
+	if err != nil {
+		return err
+	}
+	return turn.Wait(t.ctx)
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/shaders"
 )
@@ -26,7 +25,7 @@ const (
 // Ways lists how data can cross.
 var Ways = []string{toCUDA, toVulkan, inStream, inQueue}
 
-// A Result is one thing that crossed one way.
+// A Result says how one resource fared in one of the [Ways].
 type Result struct {
 	Row, Name, Way string
 	Err            error
@@ -41,20 +40,20 @@ type check struct {
 	run       func(ctx context.Context) []error
 }
 
-// Run stops early if ctx ends or the device fails.
+// Run runs every check, and calls progress after each. It stops early if ctx ends or the device fails.
 func Run(ctx context.Context, dev *interop.Device, progress func(done, all int)) (results []Result) {
-	checks := slices.Concat(imageChecks(dev), bufferChecks(dev), []check{{"ring", "of 3", []string{inStream, inQueue}, func(ctx context.Context) []error {
-		return []error{Frames(ctx, dev, interop.RouteStream), Frames(ctx, dev, interop.RouteQueue)}
-	}}})
+	checks := slices.Concat(imageChecks(dev), bufferChecks(dev), []check{ringCheck(dev)})
 	for done, c := range checks {
 		limited, cancel := context.WithTimeout(ctx, 20*time.Second)
 		failures := c.run(limited)
 		stuck := limited.Err() != nil
 		cancel()
 		for i, err := range failures {
-			results = append(results, Result{c.row, c.name, c.ways[i], err, errors.Is(err, interop.ErrNotSupported)})
+			skipped := errors.Is(err, interop.ErrNotSupported)
+			results = append(results, Result{Row: c.row, Name: c.name, Way: c.ways[i], Err: err, Skipped: skipped})
 		}
-		if err := errors.Join(failures...); stuck || errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault) {
+		err := errors.Join(failures...)
+		if stuck || errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault) {
 			break
 		}
 		progress(done+1, len(checks))
@@ -62,13 +61,13 @@ func Run(ctx context.Context, dev *interop.Device, progress func(done, all int))
 	return results
 }
 
-// testData returns noise or, if plain is set, long runs of one byte, which the GPU may compress,
-// and then noise to show where each texel went. Any four bytes are a depth from 0 to 1 if depth is set.
-func testData(random *rand.ChaCha8, size int, plain, depth bool) []byte {
+// testData returns noise. If compressible is set, the first three quarters are long runs of one byte, which
+// the GPU may compress. If depth is set, every four bytes are a float from 0 to 1.
+func testData(random *rand.ChaCha8, size int, compressible, depth bool) []byte {
 	data := make([]byte, size)
-	_, _ = random.Read(data) // which never fails
+	_, _ = random.Read(data) // This never fails.
 	for i := range data {
-		if plain && i < size*3/4 {
+		if compressible && i < size*3/4 {
 			data[i] = data[i&^0xfff]
 		}
 		if depth && i%4 == 3 {
@@ -87,23 +86,6 @@ func compare(got, want []byte) error {
 		at++
 	}
 	return fmt.Errorf("byte %d of %d is wrong", at, len(want))
-}
-
-// inCUDA runs f in a turn of CUDA's.
-func inCUDA(ctx context.Context, from interop.Source, f func(interop.CUDATurn) error) error {
-	turn, err := from.BeginCUDA(ctx)
-	if err != nil {
-		return err
-	}
-	defer turn.Abandon()
-	if err := f(turn); err != nil {
-		return err
-	}
-	return turn.End()
-}
-
-func onStream(ctx context.Context, from interop.Source, f func(*cu.Stream) error) error {
-	return inCUDA(ctx, from, func(turn interop.CUDATurn) error { return turn.Do(f) })
 }
 
 func loadKernel(dev *interop.Device, file, name string) (*interop.Kernel, error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -11,8 +10,8 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// A frameWriter reads a feed's frames in Vulkan, and writes them as planar YUV. The device owns all
-// that it makes.
+// A frameWriter reads a feed's frames in Vulkan, and writes them as planar YUV. The device owns the command
+// buffer and the staging buffer.
 type frameWriter struct {
 	dev    *interop.Device
 	out    io.Writer
@@ -38,24 +37,40 @@ func (w *frameWriter) write(ctx context.Context, feed *video.Feed) (err error) {
 		return err
 	}
 	defer turn.Abandon()
-	if err := w.fit(turn.Image(0).Bytes(0)); err != nil {
-		return err
-	}
-	if err := cmp.Or(turn.ReadInto(cmd, w.staging, turn.Image(0), 0), turn.Release(cmd), w.commands.End()); err != nil {
-		return err
-	}
-	// The wait is not cancelled, so that the staging buffer is not freed in use.
-	if err := cmp.Or(w.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn.VulkanTurn), turn.Wait(context.WithoutCancel(ctx))); err != nil {
+	if err := w.readIntoStaging(ctx, turn); err != nil {
 		return err
 	}
 	w.planar = appendPlanar(w.planar[:0], w.staging.Bytes(), turn.Format)
-	if _, err = w.out.Write(w.planar); err == nil {
-		w.frames++
+	if _, err := w.out.Write(w.planar); err != nil {
+		return err
 	}
-	return err
+	w.frames++
+	return nil
 }
 
-func (w *frameWriter) fit(size int) (err error) {
+// readIntoStaging copies a turn's image into the staging buffer, and finishes the turn.
+func (w *frameWriter) readIntoStaging(ctx context.Context, turn video.Turn) error {
+	cmd := w.commands.Handle()
+	if err := w.growStaging(turn.Image(0).Bytes(0)); err != nil {
+		return err
+	}
+	if err := turn.ReadInto(cmd, w.staging, turn.Image(0), 0); err != nil {
+		return err
+	}
+	if err := turn.Release(cmd); err != nil {
+		return err
+	}
+	if err := w.commands.End(); err != nil {
+		return err
+	}
+	if err := w.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{cmd}}, turn.VulkanTurn); err != nil {
+		return err
+	}
+	// The wait is not cancelled, so that the staging buffer is not freed while it is in use.
+	return turn.Wait(context.WithoutCancel(ctx))
+}
+
+func (w *frameWriter) growStaging(size int) (err error) {
 	if w.staging != nil {
 		if len(w.staging.Bytes()) >= size {
 			return nil
@@ -68,8 +83,8 @@ func (w *frameWriter) fit(size int) (err error) {
 	return err
 }
 
-// appendPlanar crops the bytes of an NV12 or P010 image to a frame's size, parts Cb from Cr, and
-// moves each sample to the bottom of its bytes.
+// appendPlanar crops the bytes of an NV12 or P010 image to a frame's size, separates Cb from Cr, and
+// moves each sample to the low bits of its bytes.
 func appendPlanar(out, planes []byte, f video.Format) []byte {
 	chromaWidth, chromaHeight := (f.Width+1)/2, (f.Height+1)/2
 	pitch := 2 * chromaWidth
@@ -79,7 +94,8 @@ func appendPlanar(out, planes []byte, f video.Format) []byte {
 				if f.Bits == 8 {
 					out = append(out, planes[at])
 				} else {
-					out = binary.LittleEndian.AppendUint16(out, binary.LittleEndian.Uint16(planes[2*at:])>>(16-f.Bits))
+					sample := binary.LittleEndian.Uint16(planes[2*at:]) >> (16 - f.Bits)
+					out = binary.LittleEndian.AppendUint16(out, sample)
 				}
 			}
 		}

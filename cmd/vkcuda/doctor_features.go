@@ -15,7 +15,7 @@ import (
 
 const updateOrReport = "update the NVIDIA driver; if it is current, report this with the output of vkcuda selftest"
 
-// tryFeatures uses each feature on one GPU. The first is sharing itself.
+// tryFeatures uses each feature on one GPU. The first feature is sharing itself.
 func tryFeatures(ctx context.Context, gpu [16]byte) (features []feature) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -29,14 +29,19 @@ func tryFeatures(ctx context.Context, gpu [16]byte) (features []feature) {
 	}
 	defer dev.Close()
 	timelines := selftest.Frames(ctx, dev, interop.RouteStream)
-	note("sharing", updateOrReport, cmp.Or(selftest.Buffer(ctx, dev, interop.BufferDesc{Size: 1000}), timelines))
+	buffers := selftest.Buffer(ctx, dev, interop.BufferDesc{Size: 1000})
+	note("sharing", updateOrReport, cmp.Or(buffers, timelines))
 	note("timelines", updateOrReport, timelines)
-	note("queue route", "use the stream route, or a driver that has VK_NVX_binary_import", selftest.Frames(ctx, dev, interop.RouteQueue))
+	note("queue route", "use the stream route, or a driver that has VK_NVX_binary_import",
+		selftest.Frames(ctx, dev, interop.RouteQueue))
 	note("compression", "do without; it needs compute capability 8.0 and a current driver", tryCompression(ctx, dev))
+	note("NV12 images", "use an RGB format, as with video.FeedDesc.Image, or an R8 and an RG8 image",
+		selftest.NV12(ctx, dev))
 	note("NVRTC", "ship PTX, or install an NVRTC that is no newer than the driver's CUDA", tryNVRTC(dev))
 	for _, codec := range []video.Codec{video.H264, video.HEVC, video.VP9, video.AV1} {
 		for _, bits := range []int{8, 10} {
-			err, fix := video.CheckCodec(dev, codec, bits), "use another codec, or a newer GPU"
+			err := video.CheckCodec(dev, codec, bits)
+			fix := "use another codec, or a newer GPU"
 			if errors.Is(err, interop.ErrNoDriver) {
 				fix = "install the driver's libnvcuvid"
 			}
@@ -47,7 +52,8 @@ func tryFeatures(ctx context.Context, gpu [16]byte) (features []feature) {
 }
 
 func tryCompression(ctx context.Context, dev *interop.Device) error {
-	buffer, err := dev.NewBuffer(ctx, interop.BufferDesc{Size: 1000, Allocator: interop.CUDA, Compression: cu.CompressionGeneric})
+	desc := interop.BufferDesc{Size: 1000, Allocator: interop.CUDA, Compression: cu.CompressionGeneric}
+	buffer, err := dev.NewBuffer(ctx, desc)
 	if err != nil {
 		return err
 	}
@@ -60,10 +66,11 @@ func tryCompression(ctx context.Context, dev *interop.Device) error {
 
 func tryNVRTC(dev *interop.Device) error {
 	compiled, err := cu.Compile(cu.Source{Code: []byte(`extern "C" __global__ void nothing() {}`)})
-	if err == nil {
-		if _, err = dev.LoadKernel(compiled.PTX, "nothing"); err != nil {
-			err = fmt.Errorf("the driver refuses the PTX of NVRTC %s: %w", cudaVersion(compiled.Version), err)
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := dev.LoadKernel(compiled.PTX, "nothing"); err != nil {
+		return fmt.Errorf("the driver refuses the PTX of NVRTC %s: %w", cudaVersion(compiled.Version), err)
+	}
+	return nil
 }
