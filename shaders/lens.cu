@@ -8,7 +8,8 @@ struct Lens {
 };
 
 // Shows a picture magnified under a lens, and ever more blurred away from it.
-extern "C" __global__ void lens(cudaSurfaceObject_t image, int width, int height, cudaTextureObject_t picture, Lens lens) {
+extern "C" __global__ void lens(
+    cudaSurfaceObject_t image, int width, int height, cudaTextureObject_t picture, Lens lens) {
   int x = thread_x(), y = thread_y();
   if (x >= width || y >= height) return;
   float dx = x + 0.5f - lens.x, dy = y + 0.5f - lens.y;

@@ -1,12 +1,13 @@
 #include "common.cuh"
 
-// How much of source texel s lies under target texel t, where the row is source * target long.
+// Returns how much of source texel s lies under target texel t, where the row is source * target long.
 __device__ int overlap(int s, int t, int source, int target) {
   return min((s + 1) * target, (t + 1) * source) - max(s * target, t * source);
 }
 
 // Makes the next mip level. Averaging by area keeps a level of odd size from drifting.
-extern "C" __global__ void halve(cudaSurfaceObject_t target, cudaSurfaceObject_t source, int source_width, int source_height) {
+extern "C" __global__ void halve(
+    cudaSurfaceObject_t target, cudaSurfaceObject_t source, int source_width, int source_height) {
   int x = thread_x(), y = thread_y(), width = max(source_width / 2, 1), height = max(source_height / 2, 1);
   if (x >= width || y >= height) return;
   float rgb[3] = {};

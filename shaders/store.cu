@@ -1,8 +1,9 @@
-// The order of VkImageViewType.
+// The shapes are in the order of VkImageViewType.
 enum Shape { Line, Plane, Volume, Cube, Lines, Planes, Cubes };
 
 // Stores rows without padding through a surface of any shape, a byte a thread.
-extern "C" __global__ void store(cudaSurfaceObject_t image, int shape, const unsigned char *source, int rowBytes, int rows, int slices) {
+extern "C" __global__ void store(
+    cudaSurfaceObject_t image, int shape, const unsigned char *source, int rowBytes, int rows, int slices) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= rowBytes * rows * slices) return;
   int x = i % rowBytes, y = i / rowBytes % rows, z = i / rowBytes / rows;
