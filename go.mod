@@ -15,3 +15,7 @@ require (
 	github.com/asticode/go-astikit v0.30.0 // indirect
 	github.com/asticode/go-astits v1.16.0 // indirect
 )
+
+// Some module proxies do not serve vulkan-go, so this checkout builds on a small binding of our own.
+// Modules that import vkcuda ignore this line, and get the real vulkan-go. See docs/contributing.md.
+replace github.com/vulkan-go/vulkan => ./substitute/vulkan

@@ -27,38 +27,79 @@ func main() {
 }
 `
 
-// Nothing is fetched: the dependencies come from this machine's module cache.
-func TestAnotherModuleCanInstallIt(t *testing.T) {
-	const version = "v0.0.1"
-	clone, proxy := t.TempDir(), t.TempDir()
-	for name := range strings.Lines(command(t, root, nil, "git", "ls-files", "--cached", "--others", "--exclude-standard")) {
+const version = "v0.0.1"
+
+// commitCheckout copies the working tree into a new git repository. It also returns the folders that
+// hold nested modules.
+func commitCheckout(t *testing.T) (clone string, nestedModules []string) {
+	clone = t.TempDir()
+	names := command(t, root, nil, "git", "ls-files", "--cached", "--others", "--exclude-standard")
+	for name := range strings.Lines(names) {
 		name = strings.TrimSpace(name)
-		if data, err := os.ReadFile(filepath.Join(root, name)); err == nil {
-			OK(t, os.MkdirAll(filepath.Dir(filepath.Join(clone, name)), 0o777), os.WriteFile(filepath.Join(clone, name), data, 0o666))
+		data, err := os.ReadFile(filepath.Join(root, name))
+		if err != nil {
+			continue // git still lists a file that has been deleted
+		}
+		target := filepath.Join(clone, name)
+		OK(t, os.MkdirAll(filepath.Dir(target), 0o777))
+		OK(t, os.WriteFile(target, data, 0o666))
+		if folder, nested := strings.CutSuffix(name, "/go.mod"); nested {
+			nestedModules = append(nestedModules, folder)
 		}
 	}
-	versions := filepath.Join(proxy, module, "@v")
-	OK(t, os.MkdirAll(versions, 0o777), os.WriteFile(filepath.Join(versions, version+".mod"), []byte(read(t, root+"/go.mod")), 0o666),
-		os.WriteFile(filepath.Join(versions, version+".info"), []byte(`{"Version": "`+version+`"}`), 0o666))
-	for _, step := range [][]string{
-		{"init"}, {"add", "--force", "."}, {"-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgSign=false", "commit", "-m", "All"},
-		{"archive", "--prefix", module + "@" + version + "/", "-o", filepath.Join(versions, version+".zip"), "HEAD"},
-	} {
-		command(t, clone, nil, append([]string{"git"}, step...)...)
+	command(t, clone, nil, "git", "init")
+	command(t, clone, nil, "git", "add", "--force", ".")
+	command(t, clone, nil,
+		"git", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgSign=false", "commit", "-m", "All")
+	return clone, nestedModules
+}
+
+// publish returns a folder that serves the clone as a module proxy would. A module's zip file must leave
+// out the modules that are nested in it.
+func publish(t *testing.T, clone string, nestedModules []string) string {
+	proxy := t.TempDir()
+	stem := filepath.Join(proxy, module, "@v", version)
+	OK(t, os.MkdirAll(filepath.Dir(stem), 0o777))
+	OK(t, os.WriteFile(stem+".mod", []byte(read(t, root+"/go.mod")), 0o666))
+	OK(t, os.WriteFile(stem+".info", []byte(`{"Version": "`+version+`"}`), 0o666))
+	archive := []string{"git", "archive", "--prefix", module + "@" + version + "/", "-o", stem + ".zip", "HEAD", "."}
+	for _, folder := range nestedModules {
+		archive = append(archive, ":(exclude)"+folder)
 	}
+	command(t, clone, nil, archive...)
+	return proxy
+}
+
+// Nothing is fetched: the dependencies come from this machine's module cache. That cache need not have
+// vulkan-go, as a program that does not import package vulkango must build without it.
+func TestAnotherModuleCanInstallIt(t *testing.T) {
+	clone, nestedModules := commitCheckout(t)
+	proxy := publish(t, clone, nestedModules)
 	command(t, root, nil, "go", "mod", "download")
-	cache := "file://" + filepath.Join(strings.TrimSpace(command(t, root, nil, "go", "env", "GOMODCACHE")), "cache/download")
+	moduleCache := strings.TrimSpace(command(t, root, nil, "go", "env", "GOMODCACHE"))
+	cache := "file://" + filepath.Join(moduleCache, "cache/download")
 	for name, way := range map[string]struct{ env, get []string }{
-		"a module zip": {[]string{"GOPROXY=file://" + proxy + "," + cache}, []string{"go", "get", module + "@" + version}},
-		"a git URL": {
-			[]string{"GONOPROXY=" + module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module},
-			[]string{"go", "get", module + "@HEAD"},
+		"a module zip": {
+			env: []string{"GOPROXY=file://" + proxy + "," + cache},
+			get: []string{"go", "get", module + "@" + version},
 		},
-		"a clone": {nil, []string{"go", "mod", "edit", "-require", module + "@v0.0.0", "-replace", module + "=" + clone}},
+		"a git URL": {
+			env: []string{
+				"GONOPROXY=" + module, "GIT_CONFIG_COUNT=1",
+				"GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+			},
+			get: []string{"go", "get", module + "@HEAD"},
+		},
+		"a clone": {
+			get: []string{"go", "mod", "edit", "-require", module + "@v0.0.0", "-replace", module + "=" + clone},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
-			env := append([]string{"CGO_ENABLED=0", "GOFLAGS=-mod=mod -modcacherw -trimpath", "GOSUMDB=off", "GOWORK=off", "GOMODCACHE=" + t.TempDir(), "GOPROXY=" + cache}, way.env...)
+			env := append([]string{
+				"CGO_ENABLED=0", "GOFLAGS=-mod=mod -modcacherw -trimpath", "GOSUMDB=off", "GOWORK=off",
+				"GOMODCACHE=" + t.TempDir(), "GOPROXY=" + cache,
+			}, way.env...)
 			OK(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte(program), 0o666))
 			command(t, folder, env, "go", "mod", "init", "user")
 			command(t, folder, env, way.get...)
