@@ -10,6 +10,7 @@
 package vulkango
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -24,9 +25,9 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-// Load initialises vulkan-go from the system's Vulkan loader; vulkan-go's own way needs the
-// development package. Its state is global, so call this once, from package main, and call
-// vulkan.InitInstance as usual.
+// Load initialises vulkan-go from the system's Vulkan loader, which vulkan-go alone finds only if the
+// development package is installed. The state of vulkan-go is global, so call Load once, from package
+// main, and then call vulkan.InitInstance as usual.
 func Load() error {
 	getProcAddr, err := vkapi.GetInstanceProcAddr()
 	if err != nil {
@@ -36,12 +37,19 @@ func Load() error {
 	return vulkan.Init()
 }
 
-// CreateDevice is vulkan.CreateDevice with the extensions and the feature that sharing needs
-// added to info, and those of the queue route if the device offers them. apiVersion is what the instance was made with.
+// CreateDevice is vulkan.CreateDevice with the extensions and the feature that sharing needs added to
+// info. apiVersion is the version that the instance was made with.
+//
+// It also adds what the queue route needs, if the device offers that. A driver may offer the route's
+// extensions and still refuse to enable them. CreateDevice then tries again without the ones that it
+// added, and reports the first error in the Host's QueueRouteRefused. It never leaves out an extension
+// that info asks for.
 //
 // The Host describes the first queue in info. Set its QueueLock if more than one goroutine will
 // use that queue, this library's calls included. The caller destroys the device.
-func CreateDevice(instance vulkan.Instance, apiVersion vk.Version, physical vulkan.PhysicalDevice, info vulkan.DeviceCreateInfo) (vulkan.Device, vk.Host, error) {
+func CreateDevice(
+	instance vulkan.Instance, apiVersion vk.Version, physical vulkan.PhysicalDevice, info vulkan.DeviceCreateInfo,
+) (vulkan.Device, vk.Host, error) {
 	if len(info.PQueueCreateInfos) == 0 {
 		return nil, vk.Host{}, errs.Invalid("vulkango: the DeviceCreateInfo has no queue")
 	}
@@ -54,21 +62,54 @@ func CreateDevice(instance vulkan.Instance, apiVersion vk.Version, physical vulk
 	if err != nil {
 		return nil, vk.Host{}, err
 	}
-	if offers.CheckQueueRoute() == nil {
+	offersQueueRoute := offers.CheckQueueRoute() == nil
+	device, made, err := createDevice(host, info, offersQueueRoute)
+	driverRefused := errors.As(err, new(vk.Result))
+	if driverRefused && offersQueueRoute && !asksForQueueRoute(info) {
+		host.QueueRouteRefused = err
+		return createDevice(host, info, false)
+	}
+	return device, made, err
+}
+
+// requestedExtensions returns the names of the extensions in info, without their terminators.
+func requestedExtensions(info vulkan.DeviceCreateInfo) []string {
+	var names []string
+	for _, name := range info.PpEnabledExtensionNames {
+		names = append(names, strings.TrimRight(name, "\x00"))
+	}
+	return names
+}
+
+// asksForQueueRoute reports whether info already has every extension of the queue route.
+func asksForQueueRoute(info vulkan.DeviceCreateInfo) bool {
+	requested := requestedExtensions(info)
+	for _, name := range vk.QueueRouteExtensions() {
+		if !slices.Contains(requested, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// createDevice makes one attempt at a device. It returns host with the device and all that is enabled filled in.
+func createDevice(host vk.Host, info vulkan.DeviceCreateInfo, addQueueRoute bool) (vulkan.Device, vk.Host, error) {
+	host.Extensions = vk.SharingExtensions()
+	if addQueueRoute {
 		host.Extensions = append(host.Extensions, vk.QueueRouteExtensions()...)
 	}
-	for _, name := range info.PpEnabledExtensionNames {
-		if name = strings.TrimRight(name, "\x00"); !slices.Contains(host.Extensions, name) {
+	for _, name := range requestedExtensions(info) {
+		if !slices.Contains(host.Extensions, name) {
 			host.Extensions = append(host.Extensions, name)
 		}
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
-	chain, err := withFeatures(info, offers.CheckQueueRoute() == nil, &host, &pinner)
+	chain, err := withFeatures(info, addQueueRoute, &host, &pinner)
 	if err != nil {
 		return nil, vk.Host{}, err
 	}
-	// A fresh struct, as vulkan-go ignores changes to one that it has already passed to C.
+	// The struct must be a new one, as vulkan-go ignores changes to one that it has already passed to C.
 	amended := vulkan.DeviceCreateInfo{
 		SType: vulkan.StructureTypeDeviceCreateInfo, PNext: chain, Flags: info.Flags,
 		QueueCreateInfoCount: uint32(len(info.PQueueCreateInfos)), PQueueCreateInfos: info.PQueueCreateInfos,
@@ -83,15 +124,17 @@ func CreateDevice(instance vulkan.Instance, apiVersion vk.Version, physical vulk
 		device vulkan.Device
 		queue  vulkan.Queue
 	)
-	if result := vulkan.CreateDevice(physical, &amended, nil, &device); result != vulkan.Success {
+	result := vulkan.CreateDevice(PhysicalDevice(host.PhysicalDevice), &amended, nil, &device)
+	if result != vulkan.Success {
 		return nil, vk.Host{}, fmt.Errorf("vulkango: vkCreateDevice: %w", vk.Result(result))
 	}
 	vulkan.GetDeviceQueue(device, uint32(host.QueueFamily), 0, &queue)
-	host.Device, host.Queue = DeviceHandle(device), QueueHandle(queue)
+	host.Device = DeviceHandle(device)
+	host.Queue = QueueHandle(queue)
 	return device, host, nil
 }
 
-// describe returns the host's physical device, if both can share.
+// describe returns the host's physical device, or an error if the instance or that device cannot share.
 func describe(host vk.Host) (none vk.PhysicalDevice, err error) {
 	if err := host.CheckSharing(); err != nil {
 		return none, err
@@ -113,14 +156,18 @@ func describe(host vk.Host) (none vk.PhysicalDevice, err error) {
 	return none, errs.Invalid("vulkango: the physical device is not one of the instance's")
 }
 
-// withFeatures returns a pNext chain that enables timeline semaphores and, if asked, buffer
-// addresses, and notes in host what is enabled. Vulkan allows only one struct in a chain to mention
-// a feature, so the caller's word stands.
-func withFeatures(info vulkan.DeviceCreateInfo, addresses bool, host *vk.Host, pinner *runtime.Pinner) (unsafe.Pointer, error) {
+// withFeatures returns a pNext chain that enables timeline semaphores and, with addAddresses, buffer
+// addresses. It notes in host what is enabled. Vulkan allows only one struct in a chain to mention
+// a feature, so a feature that the caller's chain mentions is left as the caller set it.
+func withFeatures(
+	info vulkan.DeviceCreateInfo, addAddresses bool, host *vk.Host, pinner *runtime.Pinner,
+) (unsafe.Pointer, error) {
 	for _, features := range info.PEnabledFeatures {
-		host.Anisotropy, host.CubeArrays = features.SamplerAnisotropy != 0, features.ImageCubeArray != 0
+		host.Anisotropy = features.SamplerAnisotropy != 0
+		host.CubeArrays = features.ImageCubeArray != 0
 	}
 	chain := info.PNext
+	// These point to the two features' fields in the chain, or are nil if no struct has them.
 	var timelines, addressed *uint32
 	for link := (*vkapi.VkBaseOutStructure)(chain); link != nil; link = link.PNext {
 		switch at := unsafe.Pointer(link); link.SType {
@@ -130,27 +177,33 @@ func withFeatures(info vulkan.DeviceCreateInfo, addresses bool, host *vk.Host, p
 			addressed = &(*vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures)(at).BufferDeviceAddress
 		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES:
 			features := (*vkapi.VkPhysicalDeviceVulkan12Features)(at)
-			timelines, addressed = &features.TimelineSemaphore, &features.BufferDeviceAddress
+			timelines = &features.TimelineSemaphore
+			addressed = &features.BufferDeviceAddress
 		case vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2:
 			features := &(*vkapi.VkPhysicalDeviceFeatures2)(at).Features
-			host.Anisotropy, host.CubeArrays = features.SamplerAnisotropy != 0, features.ImageCubeArray != 0
+			host.Anisotropy = features.SamplerAnisotropy != 0
+			host.CubeArrays = features.ImageCubeArray != 0
 		}
 	}
 	if timelines == nil {
 		chain = unsafe.Pointer(&vkapi.VkPhysicalDeviceTimelineSemaphoreFeatures{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, PNext: chain, TimelineSemaphore: 1,
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES,
+			PNext: chain, TimelineSemaphore: 1,
 		})
 		pinner.Pin(chain)
 	} else if *timelines == 0 {
-		return nil, errs.Invalid("vulkango: a struct in DeviceCreateInfo.PNext has timelineSemaphore off; sharing needs it on")
+		return nil, errs.Invalid(
+			"vulkango: a struct in DeviceCreateInfo.PNext has timelineSemaphore off; sharing needs it on")
 	}
 	// Vulkan forbids the feature together with the older extension for it.
-	if addressed == nil && addresses && !slices.Contains(host.Extensions, "VK_EXT_buffer_device_address") {
+	if addressed == nil && addAddresses && !slices.Contains(host.Extensions, "VK_EXT_buffer_device_address") {
 		features := &vkapi.VkPhysicalDeviceBufferDeviceAddressFeatures{
-			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, PNext: chain, BufferDeviceAddress: 1,
+			SType: vkapi.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES,
+			PNext: chain, BufferDeviceAddress: 1,
 		}
 		pinner.Pin(features)
-		chain, addressed = unsafe.Pointer(features), &features.BufferDeviceAddress
+		chain = unsafe.Pointer(features)
+		addressed = &features.BufferDeviceAddress
 	}
 	host.BufferAddresses = addressed != nil && *addressed != 0
 	return chain, nil

@@ -8,14 +8,20 @@ import (
 
 const opaqueFD = vkapi.VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 
-// Being global, these never move, so C may hold on to them.
+// These structs are global so that they never move, and C may hold on to them.
 var (
-	exportMemory = vkapi.VkExportMemoryAllocateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, HandleTypes: opaqueFD}
-	exportBuffer = vkapi.VkExternalMemoryBufferCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, HandleTypes: opaqueFD}
-	exportImage  = vkapi.VkExternalMemoryImageCreateInfo{SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, HandleTypes: opaqueFD}
-
+	exportMemory = vkapi.VkExportMemoryAllocateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, HandleTypes: opaqueFD,
+	}
+	exportBuffer = vkapi.VkExternalMemoryBufferCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, HandleTypes: opaqueFD,
+	}
+	exportImage = vkapi.VkExternalMemoryImageCreateInfo{
+		SType: vkapi.VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, HandleTypes: opaqueFD,
+	}
 	exportSemaphore = vkapi.VkExportSemaphoreCreateInfo{
-		SType: vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, HandleTypes: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
+		SType:       vkapi.VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO,
+		HandleTypes: vkapi.VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT,
 	}
 )
 
