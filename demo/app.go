@@ -33,8 +33,9 @@ type app struct {
 	scenes  []scene.Scene
 	current int
 	stage   *stage
-	wall    *wall // or nil
-	shown   int   // frames so far
+	wall    *wall // nil unless videos are played
+	// shown counts the frames that have been shown so far.
+	shown int
 }
 
 func (a *app) say(format string, args ...any) { _, _ = fmt.Fprintf(a.out, format+"\n", args...) }
@@ -47,7 +48,7 @@ func (a *app) setUp() error {
 	if err != nil {
 		return err
 	}
-	// Better to learn now than after a long run.
+	// A missing folder is reported now, not after a long run.
 	if folder, err := os.Stat(filepath.Dir(a.outPath)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("-out %s: there is no folder %s", a.outPath, filepath.Dir(a.outPath))
 	}
@@ -90,9 +91,10 @@ func (a *app) loadScenes() (err error) {
 	}
 	if a.kernelPath != "" {
 		custom, err := scene.Custom(a.kernelPath, a.say)
-		if a.scenes = []scene.Scene{custom}; err != nil {
+		if err != nil {
 			return fmt.Errorf("-kernel: %w", err)
 		}
+		a.scenes = []scene.Scene{custom}
 		return nil
 	}
 	var shown *image.RGBA
@@ -106,7 +108,8 @@ func (a *app) loadScenes() (err error) {
 	return nil
 }
 
-// openWindowIfAny returns no window for a headless run, which it makes sure will end and leave something.
+// openWindowIfAny returns nil if the run is headless or there is no display. It then sets a frame limit
+// and an output file where they are needed, so that the run ends and leaves a picture.
 func (a *app) openWindowIfAny() (*glfwWindow, error) {
 	if !a.headless {
 		w, err := openWindow(&a.scope, a.size)
@@ -116,7 +119,8 @@ func (a *app) openWindowIfAny() (*glfwWindow, error) {
 		a.say("%v, so drawing to a file", err)
 	}
 	if !a.headless || a.frames == 0 {
-		a.frames, a.outPath = max(a.frames, 1), cmp.Or(a.outPath, defaultOutPath)
+		a.frames = max(a.frames, 1)
+		a.outPath = cmp.Or(a.outPath, defaultOutPath)
 	}
 	return nil, nil
 }
@@ -136,7 +140,8 @@ func (a *app) save(frame image.Image) error {
 
 func (a *app) closeStage() error {
 	closing := a.stage
-	if a.stage = nil; closing == nil {
+	a.stage = nil
+	if closing == nil {
 		return nil
 	}
 	return closing.Close()

@@ -26,13 +26,13 @@ type feed interface {
 	submit(f *flight, to target) error
 }
 
-// content is what to draw: a slot, or tiles, which take the slots from there on.
+// content says what to draw: the frame in one slot, or tiles, which use one slot each from that slot on.
 type content struct {
 	slot  int
 	tiles []tile
 }
 
-// A tile is a video's frame. Its view is null before the first.
+// A tile is a video's frame. Its view is null until the video's first frame has been decoded.
 type tile struct {
 	view vulkan.ImageView
 	size image.Point

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"image"
 
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
@@ -24,13 +23,16 @@ func (b *cpuBackend) open(s *scope, sc scene.Scene, size image.Point) (feed, err
 		c.staging[i] = own(s, b.dev.NewBuffer, vk.BufferDesc{Size: sc.FrameBytes(size), Memory: vk.MemoryHost})
 	}
 	if sc.Kind == scene.Mesh {
-		if vertices := own(s, b.dev.NewBuffer, vk.BufferDesc{Size: sc.FrameBytes(size), Usage: vk.BufferUsageVertex}); s.err == nil {
+		vertices := own(s, b.dev.NewBuffer, vk.BufferDesc{Size: sc.FrameBytes(size), Usage: vk.BufferUsageVertex})
+		if s.err == nil {
 			c.slot.vertices = vertices.Handle()
 		}
 		return c, s.err
 	}
-	desc := vk.ImageDesc{Width: size.X, Height: size.Y, Levels: sc.Levels(size), Format: frameFormat, Usage: vk.ImageUsageSampled}
-	if img := own(s, b.dev.NewImage, desc); s.err == nil {
+	img := own(s, b.dev.NewImage, vk.ImageDesc{
+		Width: size.X, Height: size.Y, Levels: sc.Levels(size), Format: frameFormat, Usage: vk.ImageUsageSampled,
+	})
+	if s.err == nil {
 		c.slot.image = img.Handle()
 	}
 	return c, s.err
@@ -46,26 +48,43 @@ type cpuFeed struct {
 
 func (c *cpuFeed) slots() []frameSlot { return []frameSlot{c.slot} }
 
-func (c *cpuFeed) begin(f *flight, seconds float64) (_ content, err error) {
-	d, staging := c.dev, c.staging[f.index]
+func (c *cpuFeed) begin(f *flight, seconds float64) (content, error) {
+	staging := c.staging[f.index]
 	c.scene.Reference(staging.Bytes(), c.size, seconds)
 	*c.copies++
-	from := vk.BufferOffset{Buffer: staging.Handle()}
 	if c.scene.Kind == scene.Mesh {
-		return content{}, errors.Join(
-			d.Barrier(f.cmd, vk.Barrier{}),
-			d.CopyBuffer(f.cmd, vk.BufferOffset{Buffer: c.slot.vertices}, from, len(staging.Bytes())),
-			d.Barrier(f.cmd, vk.Barrier{}),
-		)
+		return content{}, c.uploadVertices(f.cmd, staging)
 	}
-	err = d.transition(f.cmd, c.slot.image, vk.LayoutUndefined, vk.LayoutTransferDst)
+	return content{}, c.uploadImage(f.cmd, staging)
+}
+
+func (c *cpuFeed) uploadVertices(cmd vk.CommandBufferHandle, staging *vk.Buffer) error {
+	if err := c.dev.Barrier(cmd, vk.Barrier{}); err != nil {
+		return err
+	}
+	to, from := vk.BufferOffset{Buffer: c.slot.vertices}, vk.BufferOffset{Buffer: staging.Handle()}
+	if err := c.dev.CopyBuffer(cmd, to, from, len(staging.Bytes())); err != nil {
+		return err
+	}
+	return c.dev.Barrier(cmd, vk.Barrier{})
+}
+
+func (c *cpuFeed) uploadImage(cmd vk.CommandBufferHandle, staging *vk.Buffer) error {
+	if err := c.dev.transition(cmd, c.slot.image, vk.LayoutUndefined, vk.LayoutTransferDst); err != nil {
+		return err
+	}
+	from := vk.BufferOffset{Buffer: staging.Handle()}
 	for level := range c.scene.Levels(c.size) {
 		size := scene.LevelSize(c.size, level)
-		to := vk.ImageLevel{Image: c.slot.image, Layout: vk.LayoutTransferDst, Level: level, Width: size.X, Height: size.Y}
-		err = errors.Join(err, d.CopyToImage(f.cmd, to, from))
+		to := vk.ImageLevel{
+			Image: c.slot.image, Layout: vk.LayoutTransferDst, Level: level, Width: size.X, Height: size.Y,
+		}
+		if err := c.dev.CopyToImage(cmd, to, from); err != nil {
+			return err
+		}
 		from.Offset += 4 * size.X * size.Y
 	}
-	return content{}, errors.Join(err, d.transition(f.cmd, c.slot.image, vk.LayoutTransferDst, vk.LayoutShaderReadOnly))
+	return c.dev.transition(cmd, c.slot.image, vk.LayoutTransferDst, vk.LayoutShaderReadOnly)
 }
 
 func (c *cpuFeed) submit(f *flight, to target) error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"image"
 
@@ -37,7 +36,8 @@ func (b *cudaBackend) open(s *scope, sc scene.Scene, size image.Point) (feed, er
 		desc.Buffers = []interop.BufferDesc{{Label: sc.Name, Size: sc.FrameBytes(size), Usage: vk.BufferUsageVertex}}
 	} else {
 		desc.Images = []interop.ImageDesc{{
-			Label: sc.Name, Width: size.X, Height: size.Y, Levels: sc.Levels(size), Format: frameFormat, Layout: vk.LayoutShaderReadOnly,
+			Label: sc.Name, Width: size.X, Height: size.Y, Levels: sc.Levels(size),
+			Format: frameFormat, Layout: vk.LayoutShaderReadOnly,
 		}}
 	}
 	ring := own(s, func(desc interop.RingDesc) (*interop.Ring, error) { return b.shared.NewRing(ctx, desc) }, desc)
@@ -83,9 +83,11 @@ func (c *cudaFeed) begin(f *flight, seconds float64) (_ content, err error) {
 
 func (c *cudaFeed) submit(f *flight, to target) error {
 	defer c.turn.Abandon()
-	released := c.turn.Release(f.cmd)
+	if err := c.turn.Release(f.cmd); err != nil {
+		return err
+	}
 	submission, err := f.end(to)
-	if err := errors.Join(released, err); err != nil {
+	if err != nil {
 		return err
 	}
 	return c.shared.Submit(submission, c.turn)

@@ -15,10 +15,12 @@ import (
 	"time"
 
 	"github.com/go-gl/glfw/v3.3/glfw"
+	"github.com/vulkan-go/vulkan"
 
 	"github.com/vkcuda/vkcuda/internal/binding/cuapi"
 	"github.com/vkcuda/vkcuda/internal/binding/ffi"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
 	"github.com/vkcuda/vkcuda/interop"
 )
 
@@ -27,11 +29,15 @@ func displayFlag() string { return "-display-device=" + os.Getenv("VKCUDA_TEST_D
 
 func TestScenesMatchTheirReferences(t *testing.T) {
 	useDisplay(t)
-	size, frames := Pick(image.Pt(1279, 719), image.Pt(161, 97)), Pick(60, 5)
+	size := Sweep(image.Pt(1279, 719), image.Pt(161, 97))
+	frames := Sweep(60, 5)
 	ways := Pick(
 		map[string]string{"headless": "-headless", "window": displayFlag()},
 		map[string]string{"headless": "-headless", "window": "", "second device": "-display-device display"},
 	)
+	if Real() && testing.Short() {
+		delete(ways, "window") // TestWindowFollowsTheUser shows each scene in a window.
+	}
 	for _, name := range []string{"fractal", "waves", "image"} {
 		flags := fmt.Sprintf("-scene %s -size %dx%d", name, size.X, size.Y)
 		want, later := reference(t, flags, frames-1), reference(t, flags, frames+29)
@@ -45,12 +51,14 @@ func TestScenesMatchTheirReferences(t *testing.T) {
 				}
 				got, summary := s.end(t, s.loop(t.Context()))
 				now, then := agreement(got, want), agreement(got, later)
-				t.Logf("%.3f%% of pixels agree with the reference, and %.1f%% with that of half a second later", 100*now, 100*then)
+				t.Logf("%.3f%% of pixels agree with the reference, and %.1f%% with that of half a second later",
+					100*now, 100*then)
 				if now < 0.99 || then >= 0.99 {
 					t.Error("the frame must match its own reference and no other")
 				}
-				if want := fmt.Sprintf("backend=cuda route=stream frames=%d copies=%d", frames, copies); summary != want {
-					t.Errorf("the last line is %q, want %q", summary, want)
+				wantSummary := fmt.Sprintf("backend=cuda route=stream frames=%d copies=%d", frames, copies)
+				if summary != wantSummary {
+					t.Errorf("the last line is %q, want %q", summary, wantSummary)
 				}
 			})
 		}
@@ -58,21 +66,26 @@ func TestScenesMatchTheirReferences(t *testing.T) {
 }
 
 func TestRoutesGiveTheSamePixels(t *testing.T) {
-	size := Pick(image.Pt(1279, 719), image.Pt(161, 97))
+	size := Sweep(image.Pt(1279, 719), image.Pt(161, 97))
 	for name, tolerance := range map[string]uint8{"fractal": 0, "waves": 0, "image": 1} {
+		flags := fmt.Sprintf("-scene %s -size %dx%d -backend cuda -headless -frames 10", name, size.X, size.Y)
 		var frames []image.Image
 		for _, route := range []string{"stream", "queue"} {
 			t.Run(name+", "+route, func(t *testing.T) {
 				useDrivers(t, size)
-				s := start(t, fmt.Sprintf("-scene %s -size %dx%d -backend cuda -headless -frames 10 -route %s", name, size.X, size.Y, route))
+				s := start(t, flags+" -route "+route)
 				frame, summary := s.end(t, s.loop(t.Context()))
-				if frames = append(frames, frame); summary != "backend=cuda route="+route+" frames=10 copies=0" {
+				frames = append(frames, frame)
+				if summary != "backend=cuda route="+route+" frames=10 copies=0" {
 					t.Errorf("the last line is %q", summary)
 				}
 			})
 		}
-		if len(frames) == 2 && within(frames[0], frames[1], tolerance) != 1 {
-			t.Errorf("%s: only %.3f%% of pixels are within %d", name, 100*within(frames[0], frames[1], tolerance), tolerance)
+		if len(frames) != 2 {
+			continue
+		}
+		if share := within(frames[0], frames[1], tolerance); share != 1 {
+			t.Errorf("%s: only %.3f%% of pixels are within %d", name, 100*share, tolerance)
 		}
 	}
 }
@@ -81,10 +94,40 @@ func TestKeyChangesTheRoute(t *testing.T) {
 	useDisplay(t)
 	useDrivers(t, image.Pt(200, 120))
 	s := start(t, "-size 200x120 -frames 1000 -backend cuda "+displayFlag())
-	s.window = &puppet{glfwWindow: s.window.(*glfwWindow), script: []step{{}, {key: glfw.KeyR}, {}, {key: glfw.KeyR}, {key: glfw.KeyR}, {}}}
+	s.window = &puppet{glfwWindow: s.window.(*glfwWindow), script: []step{
+		{}, {key: glfw.KeyR}, {}, {key: glfw.KeyR}, {key: glfw.KeyR}, {},
+	}}
 	got, summary := s.end(t, s.loop(t.Context()))
-	if !strings.HasPrefix(summary, "backend=cuda route=queue frames=7 ") || agreement(got, reference(t, "-size 200x120", 6)) < 0.99 {
+	want := reference(t, "-size 200x120", 6)
+	if !strings.HasPrefix(summary, "backend=cuda route=queue frames=7 ") || agreement(got, want) < 0.99 {
 		t.Errorf("the last frame is wrong, or the last line: %q", summary)
+	}
+}
+
+// A loop that made a CUDA frame and then found the swapchain out of date would fall a frame behind each time.
+func TestOutOfDateSwapchainAddsNoLag(t *testing.T) {
+	if Real() {
+		t.Skip("needs the stand-in, whose kernels count their launches")
+	}
+	useDisplay(t)
+	const frames = 6
+	attempts := 0
+	spy := useDrivers(t, image.Pt(161, 97))
+	spy.Override("vkAcquireNextImageKHR", func(args intercept.Args, next intercept.Func) uintptr {
+		attempts++
+		if attempts%2 == 0 {
+			return intercept.Code(int32(vulkan.ErrorOutOfDate))
+		}
+		return next(args)
+	})
+	s := start(t, fmt.Sprintf("-size 161x97 -backend cuda -frames %d", frames))
+	got, _ := s.end(t, s.loop(t.Context()))
+	if attempts != 2*frames-1 {
+		t.Errorf("an image was asked for %d times, want %d", attempts, 2*frames-1)
+	}
+	want := reference(t, "-size 161x97", frames-1)
+	if agreement(got, want) < 0.99 {
+		t.Error("the last frame that was shown is not the frame for its time")
 	}
 }
 
@@ -92,7 +135,9 @@ func TestUsersPictureReachesTheKernel(t *testing.T) {
 	Need(t)
 	const flags = "-image internal/picture/testdata/progressive.jpg -size 333x201"
 	s := start(t, flags+" -backend cuda -headless")
-	if got, _ := s.end(t, s.loop(t.Context())); agreement(got, reference(t, flags, 0)) < 0.99 {
+	got, _ := s.end(t, s.loop(t.Context()))
+	want := reference(t, flags, 0)
+	if agreement(got, want) < 0.99 {
 		t.Error("the frame differs from its reference")
 	}
 }
@@ -136,19 +181,24 @@ func TestWindowFollowsTheUser(t *testing.T) {
 	backend := Pick("cuda", "cpu")
 	s := start(t, "-size 200x120 -frames 1000 -backend "+backend+" "+displayFlag())
 	user := &puppet{glfwWindow: s.window.(*glfwWindow), script: []step{
-		{}, {key: glfw.Key2}, {resize: image.Pt(1, 1)}, {key: glfw.Key3}, {minimised: true}, {minimised: true, key: glfw.Key9},
+		{}, {key: glfw.Key2}, {resize: image.Pt(1, 1)}, {key: glfw.Key3},
+		{minimised: true}, {minimised: true, key: glfw.Key9},
 		{key: glfw.KeyTab}, {resize: image.Pt(321, 181)}, {key: glfw.KeySpace}, {}, {},
 	}}
 	s.window = user
 	got, summary := s.end(t, s.loop(t.Context()))
-	// Ten frames, the last for -out; the six before the pause moved the time on.
-	if want := reference(t, "-size 321x181", 6); agreement(got, want) < 0.99 {
+	// Ten frames are shown, the last of them for -out. Only the six before the pause move the time on.
+	want := reference(t, "-size 321x181", 6)
+	if agreement(got, want) < 0.99 {
 		t.Errorf("the last frame, of size %v, is not frame 6 of the fractal", got.Bounds().Size())
 	}
-	if !strings.Contains(summary, "frames=10 ") || backend == "cpu" && summary != "backend=cpu route=upload frames=10 copies=10" {
+	const onCPU = "backend=cpu route=upload frames=10 copies=10"
+	if !strings.Contains(summary, "frames=10 ") || backend == "cpu" && summary != onCPU {
 		t.Errorf("the last line is %q", summary)
 	}
-	if title := regexp.MustCompile(`^vkcuda: fractal \| .+ \| (Go reference on the CPU|CUDA, stream route).* \| [\d.]+ ms$`); !title.MatchString(user.titles[0]) {
+	const route = `(Go reference on the CPU|CUDA, stream route)`
+	title := regexp.MustCompile(`^vkcuda: fractal \| .+ \| ` + route + `.* \| [\d.]+ ms$`)
+	if !title.MatchString(user.titles[0]) {
 		t.Errorf("the title is %q", user.titles[0])
 	}
 }
@@ -163,7 +213,8 @@ func runDemo(ctx context.Context, t *testing.T, args ...string) (string, error) 
 func TestWithoutNVIDIA(t *testing.T) {
 	defer cuapi.Library.Substitute(func() (ffi.Resolver, error) { return ffi.Open("libcuda-absent.so.1") })()
 	lines := strings.Split(Must(runDemo(t.Context(), t, "-headless", "-frames", "2"))(t), "\n")
-	if len(lines) != 3 || !strings.Contains(lines[0], "NVIDIA driver") || lines[1] != "backend=cpu route=upload frames=2 copies=2" {
+	const summary = "backend=cpu route=upload frames=2 copies=2"
+	if len(lines) != 3 || !strings.Contains(lines[0], "NVIDIA driver") || lines[1] != summary {
 		t.Errorf("printed %q", lines)
 	}
 	Fails(t, Err(runDemo(t.Context(), t, "-headless", "-backend", "cuda")), interop.ErrNoDriver, "NVIDIA driver")
@@ -173,8 +224,10 @@ func TestWithoutADisplay(t *testing.T) {
 	for _, display := range []string{"", "malformed"} {
 		t.Setenv("DISPLAY", display)
 		t.Chdir(t.TempDir())
-		output, path := Must(runDemo(t.Context(), t, "-backend", "cpu"))(t), Must(filepath.Abs(defaultOutPath))(t)
-		if !strings.Contains(output, "no display") || !strings.Contains(output, path) || readPNG(t, path).Bounds().Dx() != 64 {
+		output := Must(runDemo(t.Context(), t, "-backend", "cpu"))(t)
+		path := Must(filepath.Abs(defaultOutPath))(t)
+		width := readPNG(t, path).Bounds().Dx()
+		if !strings.Contains(output, "no display") || !strings.Contains(output, path) || width != 64 {
 			t.Errorf("with DISPLAY=%q it printed %q", display, output)
 		}
 	}
@@ -183,18 +236,23 @@ func TestWithoutADisplay(t *testing.T) {
 func TestInterruptEndsTheRunCleanly(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if output := Must(runDemo(ctx, t, "-headless", "-validate", "-backend", "cpu", "-frames", "1000000000"))(t); !strings.HasPrefix(output, "backend=cpu") {
+	output := Must(runDemo(ctx, t, "-headless", "-validate", "-backend", "cpu", "-frames", "1000000000"))(t)
+	if !strings.HasPrefix(output, "backend=cpu") {
 		t.Errorf("printed %q", output)
 	}
 }
 
 func TestBadArguments(t *testing.T) {
 	for _, args := range [][]string{
-		{"-size", "640"}, {"-size", "0x5"}, {"-size", "99999x1"}, {"-frames", "-1"}, {"-scene", "sky"}, {"-backend", "gl"}, {"-route", "bus"}, {"photo.jpg"},
+		{"-size", "640"}, {"-size", "0x5"}, {"-size", "99999x1"}, {"-frames", "-1"},
+		{"-scene", "sky"}, {"-backend", "gl"}, {"-route", "bus"}, {"photo.jpg"},
 	} {
 		Fails(t, Err(parseFlags(args, io.Discard)), nil, args[len(args)-1])
 	}
-	for _, args := range [][]string{{"-display-device", "Voodoo"}, {"-image", "absent.png"}, {"-route", "queue", "-backend", "cpu"}, {"-out", "absent/a.png"}} {
+	for _, args := range [][]string{
+		{"-display-device", "Voodoo"}, {"-image", "absent.png"},
+		{"-route", "queue", "-backend", "cpu"}, {"-out", "absent/a.png"},
+	} {
 		Fails(t, Err(runDemo(t.Context(), t, slices.Concat(args, []string{"-headless"})...)), nil, args[1])
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const apiVersion = vk.Version12
 
-// An instance is vulkan-go's, together with package vk's view of it.
+// An instance is a Vulkan instance that vulkan-go has made and package vk has borrowed.
 type instance struct {
 	*vk.Instance
 	handle vulkan.Instance
@@ -27,30 +27,36 @@ func newInstance(s *scope, extensions []string, validate bool) (*instance, error
 		layers = append(layers, vk.ValidationLayer)
 	}
 	info := vulkan.InstanceCreateInfo{
-		SType:             vulkan.StructureTypeInstanceCreateInfo,
-		PApplicationInfo:  &vulkan.ApplicationInfo{SType: vulkan.StructureTypeApplicationInfo, PApplicationName: "vkcuda demo\x00", ApiVersion: uint32(apiVersion)},
+		SType: vulkan.StructureTypeInstanceCreateInfo,
+		PApplicationInfo: &vulkan.ApplicationInfo{
+			SType:            vulkan.StructureTypeApplicationInfo,
+			PApplicationName: "vkcuda demo\x00", ApiVersion: uint32(apiVersion),
+		},
 		EnabledLayerCount: uint32(len(layers)), PpEnabledLayerNames: cStrings(layers...),
 		EnabledExtensionCount: uint32(len(extensions)), PpEnabledExtensionNames: cStrings(extensions...),
 	}
 	defer info.Free()
 	var handle vulkan.Instance
-	switch result := vulkan.CreateInstance(&info, nil, &handle); result {
+	result := vulkan.CreateInstance(&info, nil, &handle)
+	switch result {
 	case vulkan.Success:
 	case vulkan.ErrorLayerNotPresent:
 		return nil, check("-validate needs the validation layer (vulkan-validationlayers on Debian and Ubuntu)", result)
 	default:
-		return nil, check("starting Vulkan, which needs a driver (such as mesa-vulkan-drivers on Debian and Ubuntu)", result)
+		const what = "starting Vulkan, which needs a driver (such as mesa-vulkan-drivers on Debian and Ubuntu)"
+		return nil, check(what, result)
 	}
 	if err := vulkan.InitInstance(handle); err != nil {
 		return nil, err
 	}
 	s.onClose(func() { vulkan.DestroyInstance(handle, nil) })
 	borrow := func(handle vk.InstanceHandle) (*vk.Instance, error) { return vk.BorrowInstance(handle, 0) }
-	return &instance{own(s, borrow, vulkango.InstanceHandle(handle)), handle}, s.err
+	borrowed := own(s, borrow, vulkango.InstanceHandle(handle))
+	return &instance{Instance: borrowed, handle: handle}, s.err
 }
 
-// A device is vulkan-go's, together with package vk's view of it, which is used for memory,
-// barriers, copies and submission.
+// A device is a Vulkan device that vulkan-go has made and package vk has borrowed. The demo uses
+// package vk for memory, barriers, copies and submission.
 type device struct {
 	*vk.Device
 	handle   vulkan.Device
@@ -67,7 +73,8 @@ func (i *instance) newDevice(s *scope, physical vk.PhysicalDevice, needs deviceN
 	info := vulkan.DeviceCreateInfo{
 		SType: vulkan.StructureTypeDeviceCreateInfo, QueueCreateInfoCount: 1,
 		PQueueCreateInfos: []vulkan.DeviceQueueCreateInfo{{
-			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(physical.QueueFamily), QueueCount: 1, PQueuePriorities: []float32{1},
+			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(physical.QueueFamily),
+			QueueCount: 1, PQueuePriorities: []float32{1},
 		}},
 	}
 	defer info.Free()
@@ -98,7 +105,8 @@ func (i *instance) newDevice(s *scope, physical vk.PhysicalDevice, needs deviceN
 		}
 	}
 	host.QueueLock = new(sync.Mutex)
-	return &device{own(s, vk.BorrowDevice, host), handle, gpu, queue, host.QueueLock}, s.err
+	borrowed := own(s, vk.BorrowDevice, host)
+	return &device{Device: borrowed, handle: handle, physical: gpu, queue: queue, queueLock: host.QueueLock}, s.err
 }
 
 func (d *device) waitIdle() error {
@@ -109,7 +117,8 @@ func (d *device) waitIdle() error {
 
 func (d *device) newView(s *scope, image vk.ImageHandle, format vk.Format, levels int) vulkan.ImageView {
 	return create(s, d, &vulkan.ImageViewCreateInfo{
-		SType: vulkan.StructureTypeImageViewCreateInfo, Image: vulkango.Image(image), ViewType: vulkan.ImageViewType2d, Format: vulkan.Format(format),
+		SType: vulkan.StructureTypeImageViewCreateInfo, Image: vulkango.Image(image),
+		ViewType: vulkan.ImageViewType2d, Format: vulkan.Format(format),
 		SubresourceRange: vulkan.ImageSubresourceRange{
 			AspectMask: vulkan.ImageAspectFlags(vulkan.ImageAspectColorBit), LevelCount: uint32(levels), LayerCount: 1,
 		},
@@ -117,7 +126,8 @@ func (d *device) newView(s *scope, image vk.ImageHandle, format vk.Format, level
 }
 
 func (d *device) newSemaphore(s *scope) vulkan.Semaphore {
-	return create(s, d, &vulkan.SemaphoreCreateInfo{SType: vulkan.StructureTypeSemaphoreCreateInfo}, vulkan.CreateSemaphore, vulkan.DestroySemaphore)
+	info := &vulkan.SemaphoreCreateInfo{SType: vulkan.StructureTypeSemaphoreCreateInfo}
+	return create(s, d, info, vulkan.CreateSemaphore, vulkan.DestroySemaphore)
 }
 
 func (d *device) transition(cmd vk.CommandBufferHandle, image vk.ImageHandle, from, to vk.Layout) error {

@@ -15,7 +15,7 @@ type flight struct {
 	dev      *device
 	index    int
 	commands vulkan.CommandBuffer
-	cmd      vk.CommandBufferHandle // the same
+	cmd      vk.CommandBufferHandle // the same command buffer, for package vk
 	done     vulkan.Fence
 	acquired vulkan.Semaphore
 }
@@ -32,16 +32,20 @@ func newFlight(s *scope, d *device, index int) *flight {
 	if s.err != nil {
 		return f
 	}
-	info := vulkan.CommandBufferAllocateInfo{SType: vulkan.StructureTypeCommandBufferAllocateInfo, CommandPool: pool, CommandBufferCount: 1}
+	info := vulkan.CommandBufferAllocateInfo{
+		SType: vulkan.StructureTypeCommandBufferAllocateInfo, CommandPool: pool, CommandBufferCount: 1,
+	}
 	defer info.Free()
 	buffers := make([]vulkan.CommandBuffer, 1)
 	s.err = check("vkAllocateCommandBuffers", vulkan.AllocateCommandBuffers(d.handle, &info, buffers))
-	f.commands, f.cmd = buffers[0], vulkango.CommandBufferHandle(buffers[0])
+	f.commands = buffers[0]
+	f.cmd = vulkango.CommandBufferHandle(buffers[0])
 	return f
 }
 
 func (f *flight) wait() error {
-	return check("vkWaitForFences", vulkan.WaitForFences(f.dev.handle, 1, []vulkan.Fence{f.done}, vulkan.True, vulkan.MaxUint64))
+	result := vulkan.WaitForFences(f.dev.handle, 1, []vulkan.Fence{f.done}, vulkan.True, vulkan.MaxUint64)
+	return check("vkWaitForFences", result)
 }
 
 func (f *flight) begin() error {

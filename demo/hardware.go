@@ -48,7 +48,8 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 	}
 	drawnOn := *cmp.Or(cudaGPU, &shownOn)
 	direct := a.window != nil && shownOn.Handle == drawnOn.Handle
-	if a.renderer, err = inst.newDevice(&a.scope, drawnOn, deviceNeeds{present: direct, share: cudaGPU != nil}); err != nil {
+	a.renderer, err = inst.newDevice(&a.scope, drawnOn, deviceNeeds{present: direct, share: cudaGPU != nil})
+	if err != nil {
 		return err
 	}
 	if direct {
@@ -79,7 +80,7 @@ func (a *app) chooseHardware(inst *instance) (err error) {
 	return nil
 }
 
-// setRoute applies to the feeds that are opened from now on.
+// setRoute chooses the route of the feeds that are opened from now on.
 func (a *app) setRoute(route interop.Route) error {
 	cuda, ok := a.hardware.backend.(*cudaBackend)
 	if !ok {
@@ -88,7 +89,8 @@ func (a *app) setRoute(route interop.Route) error {
 	if err := a.renderer.Host().CheckQueueRoute(); err != nil && route == interop.RouteQueue {
 		return err
 	}
-	a.route, cuda.route = route, route
+	a.route = route
+	cuda.route = route
 	return nil
 }
 
@@ -121,11 +123,12 @@ func (a *app) chooseDisplay(inst *instance, preferred *vk.PhysicalDevice) (vk.Ph
 	if err != nil {
 		return vk.PhysicalDevice{}, err
 	}
+	bestFirst := []vk.DeviceType{vk.DeviceDiscrete, vk.DeviceIntegrated, vk.DeviceVirtual, vk.DeviceOther, vk.DeviceCPU}
 	rank := func(p vk.PhysicalDevice) int {
 		if preferred != nil && p.Handle == preferred.Handle {
 			return -1
 		}
-		return slices.Index([]vk.DeviceType{vk.DeviceDiscrete, vk.DeviceIntegrated, vk.DeviceVirtual, vk.DeviceOther, vk.DeviceCPU}, p.Type)
+		return slices.Index(bestFirst, p.Type)
 	}
 	slices.SortStableFunc(devices, func(p, q vk.PhysicalDevice) int { return rank(p) - rank(q) })
 	var names []string
@@ -138,7 +141,8 @@ func (a *app) chooseDisplay(inst *instance, preferred *vk.PhysicalDevice) (vk.Ph
 		if a.window == nil || canPresent(p, a.surface) {
 			return p, nil
 		}
-		problem = errors.New("no chosen Vulkan device can present to the window; try -headless, or install lavapipe (mesa-vulkan-drivers)")
+		problem = errors.New("no chosen Vulkan device can present to the window; " +
+			"try -headless, or install lavapipe (mesa-vulkan-drivers)")
 	}
 	return vk.PhysicalDevice{}, fmt.Errorf("%w; the devices are %q", problem, names)
 }

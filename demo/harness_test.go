@@ -16,6 +16,7 @@ import (
 	"github.com/vkcuda/vkcuda/demo/internal/picture"
 	"github.com/vkcuda/vkcuda/demo/internal/scene"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
 	"github.com/vkcuda/vkcuda/internal/testkit/standin"
 )
 
@@ -36,18 +37,21 @@ func useDisplay(t *testing.T) {
 
 // useDrivers gives the stand-in a second device, and kernels that write the references' frames,
 // one after another. So it checks the way from a launch to the screen, not the kernels.
-func useDrivers(t *testing.T, size image.Point) {
+// On a real GPU it does nothing, and returns nil.
+func useDrivers(t *testing.T, size image.Point) *intercept.Spy {
 	t.Helper()
 	if Real() {
-		return
+		return nil
 	}
 	var (
 		launches int
 		rest     []byte // of the frame's levels
 	)
 	nextLevel := func(args []standin.Arg) bool {
-		for plane, y := args[0].Levels[0], 0; y < plane.Height && len(rest) > 0; y++ {
-			rest = rest[copy(plane.Bytes[y*plane.Pitch:], rest[:4*plane.Width]):]
+		plane := args[0].Levels[0]
+		for y := 0; y < plane.Height && len(rest) > 0; y++ {
+			copied := copy(plane.Bytes[y*plane.Pitch:], rest[:4*plane.Width])
+			rest = rest[copied:]
 		}
 		return true
 	}
@@ -56,7 +60,8 @@ func useDrivers(t *testing.T, size image.Point) {
 		kernels[strings.Replace(sc.Name, "image", "lens", 1)] = func(args []standin.Arg) bool {
 			frame := make([]byte, sc.FrameBytes(size))
 			sc.Reference(frame, size, float64(launches)/60)
-			if launches++; sc.Kind == scene.Mesh {
+			launches++
+			if sc.Kind == scene.Mesh {
 				return copy(args[0].Memory, frame) == len(frame)
 			}
 			rest = frame
@@ -64,7 +69,9 @@ func useDrivers(t *testing.T, size image.Point) {
 		}
 	}
 	gpu := standin.NVIDIA("Stand-in GPU", 1)
-	standin.Install(t, standin.Config{Vulkan: []standin.GPU{{Name: "Stand-in display"}, gpu}, CUDA: []standin.GPU{gpu}, Kernels: kernels})
+	return standin.Install(t, standin.Config{
+		Vulkan: []standin.GPU{{Name: "Stand-in display"}, gpu}, CUDA: []standin.GPU{gpu}, Kernels: kernels,
+	})
 }
 
 // A session is a run of the demo, with validation on, that a test can reach into.
@@ -114,7 +121,8 @@ func within(a, b image.Image, tolerance uint8) float64 {
 	if a.Bounds() != b.Bounds() {
 		return 0
 	}
-	first, second, alike := a.(*image.RGBA).Pix, b.(*image.RGBA).Pix, 0
+	first, second := a.(*image.RGBA).Pix, b.(*image.RGBA).Pix
+	alike := 0
 	for i := 0; i < len(first); i += 4 {
 		var worst uint8
 		for c := i; c < i+4; c++ {

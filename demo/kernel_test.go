@@ -29,7 +29,11 @@ func TestNVRTCReloadsAKernelOnSave(t *testing.T) {
 		copy(plane.Bytes, slices.Repeat([]byte{0, 0, 0, 255}, plane.Pitch*plane.Height/4))
 		return true
 	}})
-	for _, route := range []string{"stream", "queue"} {
+	routes := []string{"stream", "queue"}
+	if testing.Short() {
+		routes = routes[1:] // the scenes' tests launch on both routes
+	}
+	for _, route := range routes {
 		folder := t.TempDir()
 		save := func(name, text string) { OK(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666)) }
 		save("flat.cu", flatKernel)
@@ -37,8 +41,13 @@ func TestNVRTCReloadsAKernelOnSave(t *testing.T) {
 		s := start(t, fmt.Sprintf("-headless -size 33x17 -route %s -kernel %s/flat.cu", route, folder))
 		expect := func(said string, red uint8) {
 			t.Helper()
-			for began, first := time.Now(), true; first || !strings.Contains(s.output.String(), said); first = false {
-				if OK(t, Err(s.showFrame(0, true))); time.Since(began) > 20*time.Second {
+			began := time.Now()
+			for {
+				OK(t, Err(s.showFrame(0, true)))
+				if strings.Contains(s.output.String(), said) {
+					break
+				}
+				if time.Since(began) > 20*time.Second {
 					t.Fatalf("it never said %q, but %s", said, &s.output)
 				}
 			}
@@ -65,11 +74,16 @@ func TestNVRTCReloadsAKernelOnSave(t *testing.T) {
 func TestNVRTCKernelsThatCannotStart(t *testing.T) {
 	NeedNVRTC(t)
 	Use(t)
-	for code, word := range map[string]string{"\nnonsense": "a.cu:2: error", "__global__ void paint() {}": `extern "C"`, `extern "C" __global__ void paint() {}`: "it must have"} {
+	for code, word := range map[string]string{
+		"\nnonsense":                            "a.cu:2: error",
+		"__global__ void paint() {}":            `extern "C"`,
+		`extern "C" __global__ void paint() {}`: "it must have",
+	} {
 		path := filepath.Join(t.TempDir(), "a.cu")
 		OK(t, os.WriteFile(path, []byte(code), 0o666))
 		Fails(t, Err(runDemo(t.Context(), t, "-headless", "-kernel", path)), nil, word)
 	}
 	Fails(t, Err(runDemo(t.Context(), t, "-headless", "-kernel", "absent.cu")), os.ErrNotExist, "-kernel")
-	Fails(t, Err(runDemo(t.Context(), t, "-headless", "-backend", "cpu", "-kernel", "kernels/plasma.cu")), nil, "needs an NVIDIA GPU")
+	_, err := runDemo(t.Context(), t, "-headless", "-backend", "cpu", "-kernel", "kernels/plasma.cu")
+	Fails(t, err, nil, "needs an NVIDIA GPU")
 }

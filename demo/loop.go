@@ -21,7 +21,8 @@ type clock struct {
 
 func (c *clock) tick(frameShown bool) {
 	step := time.Since(c.lastTick).Seconds()
-	if c.lastTick = time.Now(); c.fixedStep {
+	c.lastTick = time.Now()
+	if c.fixedStep {
 		step = 1.0 / 60
 	}
 	if frameShown && !c.paused {
@@ -30,8 +31,10 @@ func (c *clock) tick(frameShown bool) {
 }
 
 func (a *app) loop(interrupted context.Context) error {
-	c, title := &clock{fixedStep: a.frames > 0, lastTick: time.Now()}, titleBar{since: time.Now()}
-	for quit := false; ; {
+	c := &clock{fixedStep: a.frames > 0, lastTick: time.Now()}
+	title := titleBar{since: time.Now()}
+	quit := false
+	for {
 		escape, err := a.handleEvents(c)
 		if err != nil {
 			return err
@@ -72,7 +75,7 @@ func (a *app) handleEvents(c *clock) (quit bool, err error) {
 		case key == glfw.KeySpace:
 			c.paused = !c.paused
 		case key == glfw.KeyR:
-			if err := a.setRoute(interop.RouteStream + interop.RouteQueue - a.route); err != nil {
+			if err := a.setRoute(otherRoute(a.route)); err != nil {
 				a.say("the route stays: %v", err)
 			}
 		case key == glfw.KeyE && a.wall != nil:
@@ -84,9 +87,18 @@ func (a *app) handleEvents(c *clock) (quit bool, err error) {
 		}
 	}
 	if current != a.current || route != a.route || size != a.size {
-		a.current, a.size, err = current, size, a.closeStage()
+		a.current = current
+		a.size = size
+		return quit, a.closeStage()
 	}
-	return quit, err
+	return quit, nil
+}
+
+func otherRoute(route interop.Route) interop.Route {
+	if route == interop.RouteStream {
+		return interop.RouteQueue
+	}
+	return interop.RouteStream
 }
 
 // showFrame reports false if the window changed under it, and the frame must be tried again.
@@ -102,7 +114,8 @@ func (a *app) showFrame(seconds float64, save bool) (shown bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	if a.shown++; save {
+	a.shown++
+	if save {
 		return true, a.save(a.stage.snapshot())
 	}
 	return true, nil
@@ -115,7 +128,8 @@ type titleBar struct {
 }
 
 func (t *titleBar) update(a *app, paused bool) {
-	elapsed, frames := time.Since(t.since), a.shown-t.shown
+	elapsed := time.Since(t.since)
+	frames := a.shown - t.shown
 	if a.window == nil || frames == 0 || t.shown > 0 && elapsed < time.Second/2 {
 		return
 	}
@@ -127,6 +141,8 @@ func (t *titleBar) update(a *app, paused bool) {
 	if paused {
 		name += " (paused)"
 	}
-	a.window.SetTitle(fmt.Sprintf("vkcuda: %s | %s | %s | %.2f ms", name, a.renderer.Physical().Name, route, 1000*elapsed.Seconds()/float64(frames)))
+	milliseconds := 1000 * elapsed.Seconds() / float64(frames)
+	gpu := a.renderer.Physical().Name
+	a.window.SetTitle(fmt.Sprintf("vkcuda: %s | %s | %s | %.2f ms", name, gpu, route, milliseconds))
 	*t = titleBar{time.Now(), a.shown}
 }

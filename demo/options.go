@@ -34,12 +34,14 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	opts := options{backend: "auto", size: image.Pt(1280, 720)}
 	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
 	flags.SetOutput(diagnostics)
-	flags.Func("scene", "the first `scene`: fractal, waves or image (default fractal, or image with -image)", oneOf(&opts.scene, "fractal", "waves", "image"))
+	flags.Func("scene", "the first `scene`: fractal, waves or image (default fractal, or image with -image)",
+		oneOf(&opts.scene, "fractal", "waves", "image"))
 	flags.Func("backend", "what makes the frames: `auto`, cuda or cpu", oneOf(&opts.backend, "auto", "cuda", "cpu"))
 	flags.Func("route", "where the kernels run: in a CUDA `stream`, or in Vulkan's queue", func(text string) error {
 		var name string
 		err := oneOf(&name, "stream", "queue")(text)
-		if opts.route = interop.RouteStream; name == "queue" {
+		opts.route = interop.RouteStream
+		if name == "queue" {
 			opts.route = interop.RouteQueue
 		}
 		return err
@@ -48,23 +50,15 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 		opts.size, err = parseSize(text)
 		return err
 	})
-	flags.Func("frames", "stop after `N` frames, which are then 1/60 s apart so that runs repeat", func(text string) (err error) {
-		if opts.frames, err = strconv.Atoi(text); err != nil || opts.frames < 1 {
-			return errors.New("want a whole number of 1 or more")
-		}
-		return nil
-	})
+	flags.Func("frames", "stop after `N` frames, which are then 1/60 s apart so that runs repeat", opts.setFrames)
 	flags.StringVar(&opts.imagePath, "image", "", "a PNG or JPEG `file` for the scene image")
-	flags.Func("video", "play a video `file`, or - for standard input; several make a wall", func(path string) error {
-		if opts.videos = append(opts.videos, path); len(opts.videos) > maxVideos {
-			return fmt.Errorf("a wall has up to %d videos", maxVideos)
-		}
-		return nil
-	})
-	flags.StringVar(&opts.kernelPath, "kernel", "", "run the kernel paint of this CUDA C `file`, and reload it when it is saved")
+	flags.Func("video", "play a video `file`, or - for standard input; several make a wall", opts.addVideo)
+	flags.StringVar(&opts.kernelPath, "kernel", "",
+		"run the kernel paint of this CUDA C `file`, and reload it when it is saved")
 	flags.BoolVar(&opts.effect, "effect", false, "start the videos with their CUDA effect on")
 	flags.StringVar(&opts.outPath, "out", "", "save the last frame as a PNG `file`")
-	flags.StringVar(&opts.displayDevice, "display-device", "", "show frames on the Vulkan device whose name contains `text`, and ask no other")
+	flags.StringVar(&opts.displayDevice, "display-device", "",
+		"show frames on the Vulkan device whose name contains `text`, and ask no other")
 	flags.BoolVar(&opts.headless, "headless", false, "open no window; without -frames, draw one frame and save it")
 	flags.BoolVar(&opts.validate, "validate", false, "run Vulkan's validation layer, and fail if it has anything to say")
 	if err := flags.Parse(args); err != nil {
@@ -80,23 +74,43 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	return opts, nil
 }
 
-func (opts options) check(arguments []string) error {
+func (opts *options) setFrames(text string) error {
+	frames, err := strconv.Atoi(text)
+	if err != nil || frames < 1 {
+		return errors.New("want a whole number of 1 or more")
+	}
+	opts.frames = frames
+	return nil
+}
+
+func (opts *options) addVideo(path string) error {
+	if len(opts.videos) == maxVideos {
+		return fmt.Errorf("a wall has up to %d videos", maxVideos)
+	}
+	opts.videos = append(opts.videos, path)
+	return nil
+}
+
+func (opts *options) check(arguments []string) error {
 	switch {
 	case len(arguments) > 0:
-		return fmt.Errorf("unexpected argument %q; a picture is given with -image, and a video with -video", arguments[0])
+		return fmt.Errorf("unexpected argument %q; a picture is given with -image, and a video with -video",
+			arguments[0])
 	case opts.videos == nil && opts.effect:
 		return errors.New("-effect needs -video")
 	case opts.kernelPath != "" && (opts.scene != "" || opts.imagePath != "" || opts.videos != nil):
 		return errors.New("-kernel is the only scene, so leave out -scene, -image and -video")
 	case opts.videos != nil && (opts.scene != "" || opts.imagePath != "" || opts.route == interop.RouteQueue):
-		return errors.New("-video is the only scene and runs on the stream route, so leave out -scene, -image and -route")
+		return errors.New("-video is the only scene and runs on the stream route, " +
+			"so leave out -scene, -image and -route")
 	}
 	return nil
 }
 
 func oneOf(target *string, choices ...string) func(string) error {
 	return func(text string) error {
-		if *target = strings.ToLower(text); !slices.Contains(choices, *target) {
+		*target = strings.ToLower(text)
+		if !slices.Contains(choices, *target) {
 			return fmt.Errorf("want one of %s", strings.Join(choices, ", "))
 		}
 		return nil

@@ -34,23 +34,30 @@ func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []f
 	p.pass = create(s, d, &vulkan.RenderPassCreateInfo{
 		SType: vulkan.StructureTypeRenderPassCreateInfo, AttachmentCount: 1, SubpassCount: 1,
 		PAttachments: []vulkan.AttachmentDescription{{
-			Format: vulkan.Format(outputFormat), Samples: vulkan.SampleCount1Bit, InitialLayout: attachment, FinalLayout: attachment,
+			Format: vulkan.Format(outputFormat), Samples: vulkan.SampleCount1Bit,
+			InitialLayout: attachment, FinalLayout: attachment,
 			LoadOp: vulkan.AttachmentLoadOpClear, StencilLoadOp: vulkan.AttachmentLoadOpDontCare,
 		}},
-		PSubpasses: []vulkan.SubpassDescription{{ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: attachment}}}},
+		PSubpasses: []vulkan.SubpassDescription{{
+			ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: attachment}},
+		}},
 	}, vulkan.CreateRenderPass, vulkan.DestroyRenderPass)
 	for _, to := range targets {
 		p.framebuffers = append(p.framebuffers, create(s, d, &vulkan.FramebufferCreateInfo{
-			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass, Width: uint32(size.X), Height: uint32(size.Y), Layers: 1,
+			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass,
+			Width: uint32(size.X), Height: uint32(size.Y), Layers: 1,
 			AttachmentCount: 1, PAttachments: []vulkan.ImageView{d.newView(s, to.image, outputFormat, 1)},
 		}, vulkan.CreateFramebuffer, vulkan.DestroyFramebuffer))
 	}
 	setLayout := create(s, d, &vulkan.DescriptorSetLayoutCreateInfo{
 		SType: vulkan.StructureTypeDescriptorSetLayoutCreateInfo, BindingCount: 1,
-		PBindings: []vulkan.DescriptorSetLayoutBinding{{DescriptorType: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: 1, StageFlags: bothStages}},
+		PBindings: []vulkan.DescriptorSetLayoutBinding{{
+			DescriptorType: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: 1, StageFlags: bothStages,
+		}},
 	}, vulkan.CreateDescriptorSetLayout, vulkan.DestroyDescriptorSetLayout)
 	p.layout = create(s, d, &vulkan.PipelineLayoutCreateInfo{
-		SType: vulkan.StructureTypePipelineLayoutCreateInfo, SetLayoutCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{setLayout},
+		SType:          vulkan.StructureTypePipelineLayoutCreateInfo,
+		SetLayoutCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{setLayout},
 		PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: bothStages, Size: 16}},
 	}, vulkan.CreatePipelineLayout, vulkan.DestroyPipelineLayout)
 	for _, pass := range sc.Passes {
@@ -61,7 +68,9 @@ func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []f
 		return p, s.err
 	}
 	indices := scene.MeshIndices()
-	if p.indices = own(s, d.NewBuffer, vk.BufferDesc{Size: len(indices), Usage: vk.BufferUsageIndex, Memory: vk.MemoryHost}); s.err == nil {
+	desc := vk.BufferDesc{Size: len(indices), Usage: vk.BufferUsageIndex, Memory: vk.MemoryHost}
+	p.indices = own(s, d.NewBuffer, desc)
+	if s.err == nil {
 		copy(p.indices.Bytes(), indices)
 	}
 	return p, s.err
@@ -69,18 +78,24 @@ func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []f
 
 const bothStages = vulkan.ShaderStageFlags(vulkan.ShaderStageVertexBit | vulkan.ShaderStageFragmentBit)
 
+// describeImages makes a descriptor set for each slot. The sets of tiles are filled in for each frame.
 func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
-	d, count := p.dev, uint32(len(p.slots))
+	d := p.dev
+	count := uint32(len(p.slots))
 	p.sampler = create(s, d, &vulkan.SamplerCreateInfo{
-		SType: vulkan.StructureTypeSamplerCreateInfo, MagFilter: vulkan.FilterLinear, MinFilter: vulkan.FilterLinear, MaxLod: vulkan.LodClampNone,
+		SType:     vulkan.StructureTypeSamplerCreateInfo,
+		MagFilter: vulkan.FilterLinear, MinFilter: vulkan.FilterLinear, MaxLod: vulkan.LodClampNone,
 		AddressModeU: vulkan.SamplerAddressModeClampToEdge, AddressModeV: vulkan.SamplerAddressModeClampToEdge,
 	}, vulkan.CreateSampler, vulkan.DestroySampler)
 	pool := create(s, d, &vulkan.DescriptorPoolCreateInfo{
 		SType: vulkan.StructureTypeDescriptorPoolCreateInfo, MaxSets: count, PoolSizeCount: 1,
-		PPoolSizes: []vulkan.DescriptorPoolSize{{Type: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: count}},
+		PPoolSizes: []vulkan.DescriptorPoolSize{{
+			Type: vulkan.DescriptorTypeCombinedImageSampler, DescriptorCount: count,
+		}},
 	}, vulkan.CreateDescriptorPool, vulkan.DestroyDescriptorPool)
 	info := vulkan.DescriptorSetAllocateInfo{
-		SType: vulkan.StructureTypeDescriptorSetAllocateInfo, DescriptorPool: pool, DescriptorSetCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{layout},
+		SType: vulkan.StructureTypeDescriptorSetAllocateInfo, DescriptorPool: pool,
+		DescriptorSetCount: 1, PSetLayouts: []vulkan.DescriptorSetLayout{layout},
 	}
 	defer info.Free()
 	for _, slot := range p.slots {
@@ -92,10 +107,12 @@ func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
 		if s.err != nil {
 			return
 		}
-		if s.err = check("vkAllocateDescriptorSets", vulkan.AllocateDescriptorSets(d.handle, &info, &set)); s.err != nil {
+		s.err = check("vkAllocateDescriptorSets", vulkan.AllocateDescriptorSets(d.handle, &info, &set))
+		if s.err != nil {
 			return
 		}
-		if p.sets = append(p.sets, set); slot.image != 0 {
+		p.sets = append(p.sets, set)
+		if slot.image != 0 {
 			p.describe(set, view)
 		}
 	}
@@ -104,8 +121,11 @@ func (p *painter) describeImages(s *scope, layout vulkan.DescriptorSetLayout) {
 func (p *painter) describe(set vulkan.DescriptorSet, view vulkan.ImageView) {
 	defer pauseGC()()
 	writes := []vulkan.WriteDescriptorSet{{
-		SType: vulkan.StructureTypeWriteDescriptorSet, DstSet: set, DescriptorCount: 1, DescriptorType: vulkan.DescriptorTypeCombinedImageSampler,
-		PImageInfo: []vulkan.DescriptorImageInfo{{Sampler: p.sampler, ImageView: view, ImageLayout: vulkan.ImageLayoutShaderReadOnlyOptimal}},
+		SType: vulkan.StructureTypeWriteDescriptorSet, DstSet: set,
+		DescriptorCount: 1, DescriptorType: vulkan.DescriptorTypeCombinedImageSampler,
+		PImageInfo: []vulkan.DescriptorImageInfo{{
+			Sampler: p.sampler, ImageView: view, ImageLayout: vulkan.ImageLayoutShaderReadOnlyOptimal,
+		}},
 	}}
 	defer writes[0].Free()
 	vulkan.UpdateDescriptorSets(p.dev.handle, 1, writes, 0, nil)
@@ -116,7 +136,8 @@ func (p *painter) record(cmd vulkan.CommandBuffer, shown content, to target) {
 	slot := shown.slot
 	begin := vulkan.RenderPassBeginInfo{
 		SType: vulkan.StructureTypeRenderPassBeginInfo, RenderPass: p.pass, Framebuffer: p.framebuffers[to.index],
-		RenderArea: vulkan.Rect2D{Extent: extent(p.size)}, ClearValueCount: 1, PClearValues: []vulkan.ClearValue{vulkan.NewClearValue([]float32{0, 0, 0, 1})},
+		RenderArea:      vulkan.Rect2D{Extent: extent(p.size)},
+		ClearValueCount: 1, PClearValues: []vulkan.ClearValue{vulkan.NewClearValue([]float32{0, 0, 0, 1})},
 	}
 	defer begin.Free()
 	vulkan.CmdBeginRenderPass(cmd, &begin, vulkan.SubpassContentsInline)
@@ -136,7 +157,8 @@ func (p *painter) record(cmd vulkan.CommandBuffer, shown content, to target) {
 			vulkan.CmdDraw(cmd, 3, 1, 0, 0)
 			continue
 		}
-		vulkan.CmdBindVertexBuffers(cmd, 0, 1, []vulkan.Buffer{vulkango.Buffer(p.slots[slot].vertices)}, []vulkan.DeviceSize{0})
+		vertices := vulkango.Buffer(p.slots[slot].vertices)
+		vulkan.CmdBindVertexBuffers(cmd, 0, 1, []vulkan.Buffer{vertices}, []vulkan.DeviceSize{0})
 		vulkan.CmdBindIndexBuffer(cmd, vulkango.Buffer(p.indices.Handle()), 0, vulkan.IndexTypeUint32)
 		vulkan.CmdDrawIndexed(cmd, uint32(len(p.indices.Bytes())/4), 1, 0, 0, 0)
 	}
@@ -153,9 +175,12 @@ func (p *painter) recordTiles(cmd vulkan.CommandBuffer, shown content) {
 		}
 		width, height := float32(t.size.X)/float32(p.size.X), float32(t.size.Y)/float32(p.size.Y)
 		scale := 1 / max(width*float32(columns), height*float32(rows))
-		place := [...]float32{(float32(i%columns) + 0.5) / float32(columns), (float32(i/columns) + 0.5) / float32(rows), width * scale, height * scale}
-		p.describe(p.sets[shown.slot+i], t.view)
-		vulkan.CmdBindDescriptorSets(cmd, vulkan.PipelineBindPointGraphics, p.layout, 0, 1, p.sets[shown.slot+i:], 0, nil)
+		centreX := (float32(i%columns) + 0.5) / float32(columns)
+		centreY := (float32(i/columns) + 0.5) / float32(rows)
+		place := [...]float32{centreX, centreY, width * scale, height * scale}
+		slot := shown.slot + i
+		p.describe(p.sets[slot], t.view)
+		vulkan.CmdBindDescriptorSets(cmd, vulkan.PipelineBindPointGraphics, p.layout, 0, 1, p.sets[slot:], 0, nil)
 		vulkan.CmdPushConstants(cmd, p.layout, bothStages, 0, 16, unsafe.Pointer(&place))
 		vulkan.CmdDraw(cmd, 4, 1, 0, 0)
 	}

@@ -20,18 +20,27 @@ type player struct {
 	file    *os.File
 	packets *demux.Reader
 
+	// mu guards the fields below, and changed is signalled when one of them changes.
 	mu      sync.Mutex
 	changed sync.Cond
-	now     time.Duration
-	frames  int
-	// The last frame has the time stamp in its file, and is due on the clock step after the one before.
-	stamp, due, step time.Duration
-	stopped          error // io.EOF at the end of a pipe
+	// now is the time on the demo's clock.
+	now time.Duration
+	// frames counts the frames that have been decoded.
+	frames int
+	// stamp is the time stamp that the latest frame has in its file.
+	stamp time.Duration
+	// due is when the latest frame is to be shown, on the demo's clock.
+	due time.Duration
+	// step is the time between the latest frame and the frame before it.
+	step time.Duration
+	// stopped is why playing has stopped, or nil. It is io.EOF at the end of a pipe.
+	stopped error
 }
 
 func openPlayer(path string) (_ *player, err error) {
 	p := &player{path: path, file: os.Stdin}
-	if p.changed.L = &p.mu; path != "-" {
+	p.changed.L = &p.mu
+	if path != "-" {
 		if p.file, err = os.Open(path); err != nil {
 			return nil, fmt.Errorf("-video: %w", err)
 		}
@@ -42,37 +51,43 @@ func openPlayer(path string) (_ *player, err error) {
 	return p, nil
 }
 
-func (p *player) play(feed *video.Feed) {
-	var err error
-	for err == nil {
-		if err = p.playOnce(feed); err != nil {
-			break
-		} else if _, unseekable := p.file.Seek(0, io.SeekStart); unseekable != nil {
-			err = io.EOF
-		} else {
-			p.packets, err = demux.NewReader(p.file)
+// play decodes the file again and again, and returns why it could not go on.
+func (p *player) play(feed *video.Feed) error {
+	for {
+		if err := p.playOnce(feed); err != nil {
+			return err
 		}
+		if _, err := p.file.Seek(0, io.SeekStart); err != nil {
+			return io.EOF // a pipe can be played only once
+		}
+		packets, err := demux.NewReader(p.file)
+		if err != nil {
+			return err
+		}
+		p.packets = packets
 	}
-	p.stop(err)
 }
 
 func (p *player) playOnce(feed *video.Feed) error {
 	ctx := context.Background()
-	for {
-		packet, err := p.packets.Next()
-		if err == nil {
-			if err := feed.Decode(ctx, packet); err != nil {
-				return err
-			}
-			continue
+	packet, readErr := p.packets.Next()
+	for readErr == nil {
+		if err := feed.Decode(ctx, packet); err != nil {
+			return err
 		}
-		if flushErr := feed.Flush(ctx); flushErr != nil || !errors.Is(err, io.EOF) {
-			return cmp.Or(flushErr, err)
-		} else if p.frames == 0 {
-			return errors.New("the stream has no picture that can be decoded")
-		}
-		return nil
+		packet, readErr = p.packets.Next()
 	}
+	// The frames that the decoder still holds are shown even if the file ends in damage.
+	if err := feed.Flush(ctx); err != nil {
+		return err
+	}
+	if !errors.Is(readErr, io.EOF) {
+		return readErr
+	}
+	if p.frames == 0 {
+		return errors.New("the stream has no picture that can be decoded")
+	}
+	return nil
 }
 
 // waitFor blocks until the frame with a time stamp is due. Where the stamps jump, as at the start of
@@ -87,8 +102,10 @@ func (p *player) waitFor(stamp time.Duration) error {
 		}
 		p.due += cmp.Or(p.step, usualStep)
 	}
-	p.frames, p.stamp = p.frames+1, stamp
-	for p.changed.Broadcast(); p.due > p.now && p.stopped == nil; {
+	p.frames++
+	p.stamp = stamp
+	p.changed.Broadcast()
+	for p.due > p.now && p.stopped == nil {
 		p.changed.Wait()
 	}
 	return p.stopped
@@ -99,7 +116,8 @@ func (p *player) advance(seconds float64, wait bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.now = time.Duration(seconds * float64(time.Second)).Round(time.Microsecond)
-	for p.changed.Broadcast(); wait && p.due <= p.now && p.stopped == nil; {
+	p.changed.Broadcast()
+	for wait && p.due <= p.now && p.stopped == nil {
 		p.changed.Wait()
 	}
 	if p.stopped == nil || errors.Is(p.stopped, io.EOF) {
@@ -115,7 +133,7 @@ func (p *player) stop(reason error) {
 	p.changed.Broadcast()
 }
 
-// Close lets go of the decoder, which must then be closed.
+// Close closes the file, and wakes the decoder if it is in waitFor. Close the video's feed afterwards.
 func (p *player) Close() error {
 	p.stop(os.ErrClosed)
 	if err := p.file.Close(); !errors.Is(err, os.ErrClosed) {

@@ -1,10 +1,6 @@
 package main
 
-import (
-	"errors"
-
-	"github.com/vkcuda/vkcuda/vk"
-)
+import "github.com/vkcuda/vkcuda/vk"
 
 // A relay shows frames that another device has drawn, for when that one cannot present.
 type relay struct {
@@ -14,12 +10,13 @@ type relay struct {
 }
 
 func newRelay(s *scope, chain *swapchain) *relay {
-	staging := own(s, chain.dev.NewBuffer, vk.BufferDesc{Size: 4 * chain.size.X * chain.size.Y, Memory: vk.MemoryHost})
+	desc := vk.BufferDesc{Size: 4 * chain.size.X * chain.size.Y, Memory: vk.MemoryHost}
+	staging := own(s, chain.dev.NewBuffer, desc)
 	return &relay{chain, newFlight(s, chain.dev, 0), staging}
 }
 
 func (r *relay) show(pixels []byte) error {
-	d, f, size := r.chain.dev, r.flight, r.chain.size
+	f := r.flight
 	if err := f.wait(); err != nil {
 		return err
 	}
@@ -31,18 +28,29 @@ func (r *relay) show(pixels []byte) error {
 	if err := f.begin(); err != nil {
 		return err
 	}
-	level := vk.ImageLevel{Image: to.image, Layout: vk.LayoutTransferDst, Width: size.X, Height: size.Y}
-	recorded := errors.Join(
-		d.transition(f.cmd, to.image, vk.LayoutUndefined, vk.LayoutTransferDst),
-		d.CopyToImage(f.cmd, level, vk.BufferOffset{Buffer: r.staging.Handle()}),
-		d.transition(f.cmd, to.image, vk.LayoutTransferDst, layoutPresent),
-	)
-	submission, err := f.end(to)
-	if err := errors.Join(recorded, err); err != nil {
+	if err := r.recordCopy(to); err != nil {
 		return err
 	}
-	if err := d.Submit(submission); err != nil {
+	submission, err := f.end(to)
+	if err != nil {
+		return err
+	}
+	if err := r.chain.dev.Submit(submission); err != nil {
 		return err
 	}
 	return r.chain.present(to)
+}
+
+// recordCopy records a copy from the staging buffer that leaves the target ready to be presented.
+func (r *relay) recordCopy(to target) error {
+	d := r.chain.dev
+	cmd := r.flight.cmd
+	if err := d.transition(cmd, to.image, vk.LayoutUndefined, vk.LayoutTransferDst); err != nil {
+		return err
+	}
+	level := vk.ImageLevel{Image: to.image, Layout: vk.LayoutTransferDst, Width: r.chain.size.X, Height: r.chain.size.Y}
+	if err := d.CopyToImage(cmd, level, vk.BufferOffset{Buffer: r.staging.Handle()}); err != nil {
+		return err
+	}
+	return d.transition(cmd, to.image, vk.LayoutTransferDst, layoutPresent)
 }

@@ -36,10 +36,12 @@ func (s *scope) Close() (err error) {
 
 // own ties what construct makes to the scope.
 func own[Desc any, T io.Closer](s *scope, construct func(Desc) (T, error), desc Desc) (made T) {
+	if s.err != nil {
+		return made
+	}
+	made, s.err = construct(desc)
 	if s.err == nil {
-		if made, s.err = construct(desc); s.err == nil {
-			s.cleanups = append(s.cleanups, made.Close)
-		}
+		s.cleanups = append(s.cleanups, made.Close)
 	}
 	return made
 }
@@ -47,7 +49,7 @@ func own[Desc any, T io.Closer](s *scope, construct func(Desc) (T, error), desc 
 // A freer is one of vulkan-go's structs, whose copy in C memory must be freed.
 type freer interface{ Free() }
 
-// create is own for a pair of vulkan-go's functions.
+// create makes an object with a pair of vulkan-go's functions, and ties the object to the scope.
 func create[Info freer, Handle any](
 	s *scope, d *device, info Info,
 	construct func(vulkan.Device, Info, *vulkan.AllocationCallbacks, *Handle) vulkan.Result,
@@ -57,7 +59,9 @@ func create[Info freer, Handle any](
 		return handle
 	}
 	defer info.Free()
-	if s.err = check(fmt.Sprintf("creating from %T", info), construct(d.handle, info, nil, &handle)); s.err == nil {
+	result := construct(d.handle, info, nil, &handle)
+	s.err = check(fmt.Sprintf("creating from %T", info), result)
+	if s.err == nil {
 		s.onClose(func() { destroy(d.handle, handle, nil) })
 	}
 	return handle

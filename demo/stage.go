@@ -57,13 +57,16 @@ func (st *stage) makeTargets() ([]target, error) {
 		if err != nil {
 			return nil, err
 		}
-		if st.size = chain.size; st.display == st.renderer {
+		st.size = chain.size
+		if st.display == st.renderer {
 			st.chain = chain
 			return chain.targets, nil
 		}
 		st.relay = newRelay(s, chain)
 	}
-	img := own(s, st.renderer.NewImage, vk.ImageDesc{Width: st.size.X, Height: st.size.Y, Format: outputFormat, Usage: vk.ImageUsageColorAttachment})
+	img := own(s, st.renderer.NewImage, vk.ImageDesc{
+		Width: st.size.X, Height: st.size.Y, Format: outputFormat, Usage: vk.ImageUsageColorAttachment,
+	})
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -82,14 +85,20 @@ func (st *stage) Close() error {
 
 // draw shows the frame at a time. With keep, snapshot can be called afterwards.
 func (st *stage) draw(seconds float64, keep bool) error {
-	f, to := st.flights[st.next], st.offscreen
+	f := st.flights[st.next]
 	st.next = (st.next + 1) % len(st.flights)
-	err := f.wait()
-	if err == nil && st.chain != nil {
-		to, err = st.chain.acquire(f)
-	}
-	if err != nil {
+	if err := f.wait(); err != nil {
 		return err
+	}
+	// The target is acquired before the feed makes the frame. In the other order, a swapchain that is out
+	// of date would leave a frame in the ring undrawn, and each later frame would be shown one frame late.
+	to := st.offscreen
+	if st.chain != nil {
+		acquired, err := st.chain.acquire(f)
+		if err != nil {
+			return err
+		}
+		to = acquired
 	}
 	readBack := keep || st.relay != nil
 	if err := st.submit(f, to, seconds, readBack); err != nil {
@@ -118,25 +127,37 @@ func (st *stage) submit(f *flight, to target, seconds float64, readBack bool) er
 	if err != nil {
 		return err
 	}
-	d, layout := st.renderer, vk.LayoutUndefined
-	changeLayout := func(next vk.Layout) {
-		err = errors.Join(err, d.transition(f.cmd, to.image, layout, next))
-		layout = next
-	}
-	changeLayout(vk.LayoutColorAttachment)
-	st.painter.record(f.commands, shown, to)
-	if readBack {
-		changeLayout(vk.LayoutTransferSrc)
-		level := vk.ImageLevel{Image: to.image, Layout: layout, Width: st.size.X, Height: st.size.Y}
-		err = errors.Join(err, d.CopyFromImage(f.cmd, vk.BufferOffset{Buffer: st.readback.Handle()}, level), d.Barrier(f.cmd, vk.Barrier{}))
-	}
-	if st.chain != nil {
-		changeLayout(layoutPresent)
-	}
-	if err != nil {
+	if err := st.record(f, shown, to, readBack); err != nil {
 		return err
 	}
 	return st.feed.submit(f, to)
+}
+
+// record records the drawing of a frame and, with readBack, its copy to the host.
+func (st *stage) record(f *flight, shown content, to target, readBack bool) error {
+	d := st.renderer
+	layout := vk.LayoutColorAttachment
+	if err := d.transition(f.cmd, to.image, vk.LayoutUndefined, layout); err != nil {
+		return err
+	}
+	st.painter.record(f.commands, shown, to)
+	if readBack {
+		if err := d.transition(f.cmd, to.image, layout, vk.LayoutTransferSrc); err != nil {
+			return err
+		}
+		layout = vk.LayoutTransferSrc
+		level := vk.ImageLevel{Image: to.image, Layout: layout, Width: st.size.X, Height: st.size.Y}
+		if err := d.CopyFromImage(f.cmd, vk.BufferOffset{Buffer: st.readback.Handle()}, level); err != nil {
+			return err
+		}
+		if err := d.Barrier(f.cmd, vk.Barrier{}); err != nil {
+			return err
+		}
+	}
+	if st.chain == nil {
+		return nil
+	}
+	return d.transition(f.cmd, to.image, layout, layoutPresent)
 }
 
 // snapshot returns the frame that draw was last told to keep.

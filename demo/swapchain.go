@@ -16,7 +16,8 @@ const (
 	// outputFormat is used with and without a window, so that both run the same draw code.
 	outputFormat  = vk.FormatB8G8R8A8Unorm
 	layoutPresent = vk.Layout(vulkan.ImageLayoutPresentSrc)
-	outputUsage   = vulkan.ImageUsageFlags(vulkan.ImageUsageColorAttachmentBit | vulkan.ImageUsageTransferSrcBit | vulkan.ImageUsageTransferDstBit)
+	outputUsage   = vulkan.ImageUsageFlags(vulkan.ImageUsageColorAttachmentBit |
+		vulkan.ImageUsageTransferSrcBit | vulkan.ImageUsageTransferDstBit)
 )
 
 // errOutOfDate means that the window has changed, and all that has its size must be made anew.
@@ -39,32 +40,44 @@ func capabilities(gpu vulkan.PhysicalDevice, surface vulkan.Surface) (vulkan.Sur
 	return caps, err
 }
 
-// canPresent takes a failed question for a no: NVIDIA's driver fails them on a machine with no display.
+// canPresent reports whether a device can show the demo's frames on a surface. A query that fails counts
+// as a no, because NVIDIA's driver fails these queries on a machine with no display.
 func canPresent(physical vk.PhysicalDevice, surface vulkan.Surface) bool {
 	const vendorNVIDIA = 0x10de
 	if physical.VendorID == vendorNVIDIA && lacksGLX() { // asking would crash the process
 		return false
 	}
+	if !slices.Contains(physical.Extensions, swapchainExtension) {
+		return false
+	}
 	gpu := vulkango.PhysicalDevice(physical.Handle)
 	var supported vulkan.Bool32
-	if !slices.Contains(physical.Extensions, swapchainExtension) ||
-		vulkan.GetPhysicalDeviceSurfaceSupport(gpu, uint32(physical.QueueFamily), surface, &supported) != vulkan.Success || supported == vulkan.False {
+	result := vulkan.GetPhysicalDeviceSurfaceSupport(gpu, uint32(physical.QueueFamily), surface, &supported)
+	if result != vulkan.Success || supported == vulkan.False {
 		return false
 	}
 	if caps, err := capabilities(gpu, surface); err != nil || caps.SupportedUsageFlags&outputUsage != outputUsage {
 		return false
 	}
+	return offersOutputFormat(gpu, surface)
+}
+
+func offersOutputFormat(gpu vulkan.PhysicalDevice, surface vulkan.Surface) bool {
 	defer pauseGC()()
 	var count uint32
-	if vulkan.GetPhysicalDeviceSurfaceFormats(gpu, surface, &count, nil) != vulkan.Success || count == 0 {
+	result := vulkan.GetPhysicalDeviceSurfaceFormats(gpu, surface, &count, nil)
+	if result != vulkan.Success || count == 0 {
 		return false
 	}
 	formats := make([]vulkan.SurfaceFormat, count)
-	return vulkan.GetPhysicalDeviceSurfaceFormats(gpu, surface, &count, formats) == vulkan.Success &&
-		slices.ContainsFunc(formats, func(format vulkan.SurfaceFormat) bool {
-			format.Deref()
-			return vk.Format(format.Format) == outputFormat && format.ColorSpace == vulkan.ColorSpaceSrgbNonlinear
-		})
+	result = vulkan.GetPhysicalDeviceSurfaceFormats(gpu, surface, &count, formats)
+	if result != vulkan.Success {
+		return false
+	}
+	return slices.ContainsFunc(formats, func(format vulkan.SurfaceFormat) bool {
+		format.Deref()
+		return vk.Format(format.Format) == outputFormat && format.ColorSpace == vulkan.ColorSpaceSrgbNonlinear
+	})
 }
 
 type swapchain struct {
@@ -90,18 +103,21 @@ func newSwapchain(s *scope, d *device, surface vulkan.Surface, size image.Point)
 	if caps.MaxImageCount > 0 {
 		count = min(count, caps.MaxImageCount)
 	}
+	// This keeps the lowest bit that is offered, which is the opaque mode if the surface has that.
+	alpha := caps.SupportedCompositeAlpha & -caps.SupportedCompositeAlpha
 	chain := &swapchain{dev: d, size: size}
 	chain.handle = create(s, d, &vulkan.SwapchainCreateInfo{
 		SType: vulkan.StructureTypeSwapchainCreateInfo, Surface: surface, MinImageCount: count,
 		ImageFormat: vulkan.Format(outputFormat), ImageColorSpace: vulkan.ColorSpaceSrgbNonlinear,
 		ImageExtent: extent(size), ImageArrayLayers: 1, ImageUsage: outputUsage, PreTransform: caps.CurrentTransform,
-		CompositeAlpha: vulkan.CompositeAlphaFlagBits(caps.SupportedCompositeAlpha & -caps.SupportedCompositeAlpha), // opaque, if offered
+		CompositeAlpha: vulkan.CompositeAlphaFlagBits(alpha),
 		PresentMode:    vulkan.PresentModeFifo,
 	}, vulkan.CreateSwapchain, vulkan.DestroySwapchain)
 	if s.err != nil {
 		return nil, s.err
 	}
-	if err := check("vkGetSwapchainImagesKHR", vulkan.GetSwapchainImages(d.handle, chain.handle, &count, nil)); err != nil {
+	result := vulkan.GetSwapchainImages(d.handle, chain.handle, &count, nil)
+	if err := check("vkGetSwapchainImagesKHR", result); err != nil {
 		return nil, err
 	}
 	images := make([]vulkan.Image, count)
@@ -128,7 +144,8 @@ func (c *swapchain) acquire(f *flight) (target, error) {
 
 func (c *swapchain) present(drawn target) error {
 	info := vulkan.PresentInfo{
-		SType: vulkan.StructureTypePresentInfo, WaitSemaphoreCount: 1, PWaitSemaphores: []vulkan.Semaphore{drawn.drawn},
+		SType:              vulkan.StructureTypePresentInfo,
+		WaitSemaphoreCount: 1, PWaitSemaphores: []vulkan.Semaphore{drawn.drawn},
 		SwapchainCount: 1, PSwapchains: []vulkan.Swapchain{c.handle}, PImageIndices: []uint32{uint32(drawn.index)},
 	}
 	defer info.Free()

@@ -40,11 +40,15 @@ func TestAWallPlaysAtTheFilesRate(t *testing.T) {
 	Use(t)
 	// Frame 32 is at 31/60 s, in picture 12 of 25 a second. The second clip has then begun again, and
 	// the third has changed its size.
-	s := start(t, "-headless -frames 32 -size 160x96"+videoFlag(t, testvideo.Stream(64, 48, 0, 20))+videoFlag(t, testvideo.Stream(64, 48, 50, 10))+
+	s := start(t, "-headless -frames 32 -size 160x96"+
+		videoFlag(t, testvideo.Stream(64, 48, 0, 20))+
+		videoFlag(t, testvideo.Stream(64, 48, 50, 10))+
 		videoFlag(t, testvideo.Stream(96, 48, 0, 5), testvideo.Stream(64, 48, 70, 10)))
 	got, summary := s.end(t, s.loop(t.Context()))
 	want := wallOf(image.Pt(160, 96), map[image.Point]testvideo.Shot{
-		{8, 0}: testvideo.Shots(64, 48, 0, 20)[12], {88, 0}: testvideo.Shots(64, 48, 50, 10)[2], {8, 48}: testvideo.Shots(64, 48, 70, 10)[7],
+		{8, 0}:  testvideo.Shots(64, 48, 0, 20)[12],
+		{88, 0}: testvideo.Shots(64, 48, 50, 10)[2],
+		{8, 48}: testvideo.Shots(64, 48, 70, 10)[7],
 	})
 	if share := agreement(got, want); share < 1 || summary != "backend=cuda route=stream frames=32 copies=0" {
 		t.Errorf("%.1f%% of pixels agree, and the last line is %q", 100*share, summary)
@@ -62,7 +66,8 @@ func TestWaitingForIdleTakesTheLibrarysQueueLock(t *testing.T) {
 		released.Store(true)
 		lock.Unlock()
 	})
-	if OK(t, s.renderer.waitIdle()); !released.Load() {
+	OK(t, s.renderer.waitIdle())
+	if !released.Load() {
 		t.Error("it used the queue while another held the lock")
 	}
 	s.end(t, s.loop(t.Context()))
@@ -78,7 +83,9 @@ func TestKeyTogglesTheEffect(t *testing.T) {
 	for presses := range 3 {
 		s := start(t, "-headless -frames 9 -size 64x48"+videoFlag(t, testvideo.Stream(64, 48, 0, 10)))
 		s.window = &keyboard{slices.Repeat([]glfw.Key{glfw.KeyE}, presses), s.size}
-		if got, _ := s.end(t, s.loop(t.Context())); (agreement(got, plain) == 1) != (presses != 1) {
+		got, _ := s.end(t, s.loop(t.Context()))
+		wantPlain := presses%2 == 0
+		if isPlain := agreement(got, plain) == 1; isPlain != wantPlain {
 			t.Errorf("after %d presses, %.1f%% of pixels are the video's own", presses, 100*agreement(got, plain))
 		}
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"image"
@@ -21,7 +20,7 @@ import (
 type wall struct {
 	screens []*screen
 	effect  atomic.Bool
-	// inStep waits for the decoders before each frame, so that runs repeat.
+	// inStep makes each frame wait for the decoders, so that every run draws the same frames.
 	inStep bool
 
 	shared    *interop.Device
@@ -51,28 +50,40 @@ func openWall(s *scope, opts options) (*wall, error) {
 }
 
 func (w *wall) start(s *scope, shared *interop.Device, renderer *device) error {
-	w.shared, w.renderer, w.converter = shared, renderer, own(s, video.NewConverter, shared)
+	w.shared = shared
+	w.renderer = renderer
 	ptx, err := shaders.Files.ReadFile("neon.ptx")
-	s.err = cmp.Or(s.err, err)
+	if err != nil {
+		return err
+	}
+	w.converter = own(s, video.NewConverter, shared)
 	w.neon = own(s, func(name string) (*interop.Kernel, error) { return shared.LoadKernel(ptx, name) }, "neon")
+	newFeed := func(desc video.FeedDesc) (*video.Feed, error) { return video.NewFeed(shared, desc) }
 	for _, sc := range w.screens {
-		sc.feed = own(s, func(desc video.FeedDesc) (*video.Feed, error) { return video.NewFeed(shared, desc) }, video.FeedDesc{
+		sc.feed = own(s, newFeed, video.FeedDesc{
 			Decoder: video.DecoderDesc{Codec: sc.packets.Codec()}, Mode: interop.Latest,
 			Image: interop.ImageDesc{Label: sc.path, Format: frameFormat, Layout: vk.LayoutShaderReadOnly},
 			Convert: func(turn interop.CUDATurn, frame video.Frame) error {
-				return cmp.Or(sc.waitFor(frame.Time), w.convert(turn, frame))
+				if err := sc.waitFor(frame.Time); err != nil {
+					return err
+				}
+				return w.convert(turn, frame)
 			},
 		})
 		if s.err != nil {
 			return s.err
 		}
 		s.cleanups = append(s.cleanups, sc.player.Close, sc.scope.Close)
-		go sc.play(sc.feed)
+		go func() {
+			reason := sc.play(sc.feed)
+			sc.stop(reason)
+		}()
 	}
 	return nil
 }
 
-// convert shows both ways: the library's kernel, and one's own that reads the decoder's planes.
+// convert writes a decoded frame into the turn's image. It uses the library's kernel or, for the effect,
+// a kernel of the demo's own that reads the decoder's planes.
 func (w *wall) convert(turn interop.CUDATurn, f video.Frame) error {
 	if !w.effect.Load() {
 		return w.converter.ToImage(turn, turn.Image(0), f.Picture)
@@ -82,7 +93,8 @@ func (w *wall) convert(turn interop.CUDATurn, f video.Frame) error {
 }
 
 func (w *wall) names() (backend, route, label string) {
-	if label = "NVDEC"; w.effect.Load() {
+	label = "NVDEC"
+	if w.effect.Load() {
 		label += ", with the effect"
 	}
 	return "cuda", interop.RouteStream.String(), label
@@ -103,10 +115,13 @@ func (w *wall) begin(f *flight, seconds float64) (content, error) {
 		turn, err := sc.feed.BeginVulkan(context.Background(), f.cmd)
 		if errors.Is(err, interop.ErrNoFrame) {
 			continue
-		} else if err == nil {
-			w.turns, err = append(w.turns, turn), sc.follow(w.renderer, turn.Ring)
 		}
 		if err != nil {
+			w.turns.Abandon()
+			return shown, err
+		}
+		w.turns = append(w.turns, turn)
+		if err := sc.follow(w.renderer, turn.Ring); err != nil {
 			w.turns.Abandon()
 			return shown, err
 		}
@@ -120,10 +135,14 @@ func (sc *screen) follow(renderer *device, ring *interop.Ring) error {
 	if ring == sc.ring {
 		return nil
 	}
-	if err := errors.Join(renderer.waitIdle(), sc.scope.Close()); err != nil {
+	if err := renderer.waitIdle(); err != nil {
 		return err
 	}
-	sc.ring, sc.views = ring, nil
+	if err := sc.scope.Close(); err != nil {
+		return err
+	}
+	sc.ring = ring
+	sc.views = nil
 	for slot := range ring.Depth() {
 		sc.views = append(sc.views, renderer.newView(&sc.scope, ring.Image(slot, 0).Vulkan(), frameFormat, 1))
 	}
@@ -132,9 +151,11 @@ func (sc *screen) follow(renderer *device, ring *interop.Ring) error {
 
 func (w *wall) submit(f *flight, to target) error {
 	defer w.turns.Abandon()
-	released := w.turns.Release(f.cmd)
+	if err := w.turns.Release(f.cmd); err != nil {
+		return err
+	}
 	submission, err := f.end(to)
-	if err := errors.Join(released, err); err != nil {
+	if err != nil {
 		return err
 	}
 	return w.shared.Submit(submission, w.turns.Vulkan()...)

@@ -4,6 +4,7 @@ extern "C" __global__ void paint(cudaSurfaceObject_t image, int width, int heigh
   if (x >= width || y >= height) return;
   float u = 8.0f * (x - width / 2) / height, v = 8.0f * (y - height / 2) / height;
   float wave = sinf(u + seconds) + sinf(v - 0.7f * seconds) + sinf(1.5f * hypotf(u, v) - seconds);
+  uchar4 color = make_uchar4(128 + 127 * sinf(wave), 128 + 127 * sinf(wave + 2), 128 + 127 * sinf(wave + 4), 255);
   // A surface counts x in bytes.
-  surf2Dwrite(make_uchar4(128 + 127 * sinf(wave), 128 + 127 * sinf(wave + 2), 128 + 127 * sinf(wave + 4), 255), image, 4 * x, y);
+  surf2Dwrite(color, image, 4 * x, y);
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/ebitengine/purego"
@@ -9,7 +8,7 @@ import (
 	"github.com/vkcuda/vkcuda/cu"
 )
 
-// cublas is NVIDIA's linear algebra library, standing for any that takes a pointer and a stream.
+// cublas is NVIDIA's linear algebra library, which stands here for any library that takes a pointer and a stream.
 type cublas struct {
 	handle    uintptr
 	create    func(handle *uintptr) int32
@@ -41,8 +40,14 @@ func (b *cublas) swapRedAndBlue(stream *cu.Stream, texels cu.DevicePtr, count in
 			return err
 		}
 	}
-	const channels, blue = 4, 2 * 4
-	return status(cmp.Or(b.setStream(b.handle, stream.Handle()), b.swap(b.handle, int32(count), texels, channels, texels.Add(blue), channels)))
+	const (
+		channels   = 4
+		blueOffset = 2 * 4 // in bytes
+	)
+	if err := status(b.setStream(b.handle, stream.Handle())); err != nil {
+		return err
+	}
+	return status(b.swap(b.handle, int32(count), texels, channels, texels.Add(blueOffset), channels))
 }
 
 func (b *cublas) close() error { return status(b.destroy(b.handle)) }

@@ -22,6 +22,7 @@ const (
 	width, height  = 200, 120
 	frames         = 30
 	framesInFlight = 2
+	texelBytes     = 16
 )
 
 // A filter works on count RGBA texels of floats, in a stream.
@@ -48,18 +49,24 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 	ctx := context.Background()
 	dev := engine.Must(interop.Adopt(interop.Host{Vulkan: e.Host}))
 	e.Defer(func() { engine.Check(dev.Close()) })
-	copying := engine.Must(dev.BorrowQueue(interop.QueueDesc{Queue: vulkango.QueueHandle(e.CopyQueue), Family: e.CopyFamily}))
+	copyQueue := interop.QueueDesc{Queue: vulkango.QueueHandle(e.CopyQueue), Family: e.CopyFamily}
+	copying := engine.Must(dev.BorrowQueue(copyQueue))
 	// A linear picture is a plain pointer to CUDA, which is what libraries take.
 	ring := engine.Must(dev.NewRing(ctx, interop.RingDesc{
 		Depth: framesInFlight, Stages: []interop.Side{interop.Vulkan, interop.CUDA, interop.Vulkan, interop.Vulkan},
-		Images: []interop.ImageDesc{{Width: width, Height: height, Format: format, Linear: true, Usage: vk.ImageUsageColorAttachment}},
+		Images: []interop.ImageDesc{{
+			Width: width, Height: height, Format: format, Linear: true, Usage: vk.ImageUsageColorAttachment,
+		}},
 	}))
 	p := newPainter(e, ring)
 	var flights [framesInFlight]flight
+	pixelsDesc := vk.BufferDesc{Size: width * height * texelBytes, Memory: vk.MemoryHost}
 	for i := range flights {
 		flights[i] = flight{
-			before: newCommands(e, e.Host.QueueFamily), after: newCommands(e, e.Host.QueueFamily), reading: newCommands(e, e.CopyFamily),
-			pixels: engine.Must(dev.Vulkan().NewBuffer(vk.BufferDesc{Size: width * height * 16, Memory: vk.MemoryHost})),
+			before:  newCommands(e, e.Host.QueueFamily),
+			after:   newCommands(e, e.Host.QueueFamily),
+			reading: newCommands(e, e.CopyFamily),
+			pixels:  engine.Must(dev.Vulkan().NewBuffer(pixelsDesc)),
 		}
 	}
 	draw := func(stage int, c commands, shapes ...shape) {
@@ -69,6 +76,7 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 		engine.Check(dev.Submit(c.end(), turn))
 	}
 
+	// The loop goes round framesInFlight more times, to check the last frames.
 	var wrong error
 	for frame := range frames + framesInFlight {
 		f := &flights[frame%framesInFlight]
@@ -84,7 +92,7 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 		turn := engine.Must(ring.BeginCUDA(ctx))
 		rows := engine.Must(turn.Image(0).Rows())
 		engine.Check(turn.Do(func(stream *cu.Stream) error {
-			return swapRedAndBlue(stream, rows.Start.Ptr(), (height-1)*rows.Pitch/16+width)
+			return swapRedAndBlue(stream, rows.Start.Ptr(), (height-1)*rows.Pitch/texelBytes+width)
 		}))
 		engine.Check(turn.End())
 
@@ -106,7 +114,11 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 func backdrop(frame int) shape {
 	return shape{image.Rect(0, 0, width, height), [4]float32{float32(frame), 0.5, 0.25, 1}}
 }
-func box(frame int) shape { return shape{image.Rect(frame, 20, frame+80, 100), [4]float32{1, 0, 0, 1}} }
+
+func box(frame int) shape {
+	return shape{image.Rect(frame, 20, frame+80, 100), [4]float32{1, 0, 0, 1}}
+}
+
 func cursor(frame int) shape {
 	return shape{image.Rect(60, frame, 140, frame+40), [4]float32{1, 1, 0, 1}}
 }
@@ -116,7 +128,8 @@ func check(frame int, pixels []byte) error {
 	got := make([][4]float32, width*height)
 	engine.Must(binary.Decode(pixels, binary.NativeEndian, got))
 	for i := range got {
-		at, want := image.Pt(i%width, i/width), backdrop(frame).color
+		at := image.Pt(i%width, i/width)
+		want := backdrop(frame).color
 		if at.In(box(frame).area) {
 			want = box(frame).color
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/vkcuda/vkcuda/cu"
@@ -27,12 +26,14 @@ func nothing() error { return nil }
 func TestWithAFilterOnTheHost(t *testing.T) {
 	OK(t, renderWith(t, func(stream *cu.Stream, texels cu.DevicePtr, count int) error {
 		data := make([]byte, 16*count)
-		err := stream.Read(t.Context(), data, texels)
+		if err := stream.Read(t.Context(), data, texels); err != nil {
+			return err
+		}
 		for i := 0; i < len(data); i += 16 {
 			red, blue := (*[4]byte)(data[i:]), (*[4]byte)(data[i+8:])
 			*red, *blue = *blue, *red
 		}
-		return errors.Join(err, stream.Write(t.Context(), texels, data))
+		return stream.Write(t.Context(), texels, data)
 	}, nothing))
 }
 

@@ -38,14 +38,20 @@ func newPainter(e *engine.Engine, ring *interop.Ring) *painter {
 	const general = vulkan.ImageLayoutGeneral
 	p := &painter{pass: engine.Create(e, &vulkan.RenderPassCreateInfo{
 		SType: vulkan.StructureTypeRenderPassCreateInfo, AttachmentCount: 1, SubpassCount: 1,
-		PAttachments: []vulkan.AttachmentDescription{{Format: vulkan.Format(format), Samples: 1, InitialLayout: general, FinalLayout: general}},
-		PSubpasses:   []vulkan.SubpassDescription{{ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: general}}}},
+		PAttachments: []vulkan.AttachmentDescription{{
+			Format: vulkan.Format(format), Samples: 1, InitialLayout: general, FinalLayout: general,
+		}},
+		PSubpasses: []vulkan.SubpassDescription{{
+			ColorAttachmentCount: 1, PColorAttachments: []vulkan.AttachmentReference{{Layout: general}},
+		}},
 	}, vulkan.CreateRenderPass, vulkan.DestroyRenderPass)}
 	for slot := range ring.Depth() {
 		view := engine.Create(e, &vulkan.ImageViewCreateInfo{
 			SType: vulkan.StructureTypeImageViewCreateInfo, Image: vulkango.Image(ring.Image(slot, 0).Vulkan()),
 			ViewType: vulkan.ImageViewType2d, Format: vulkan.Format(format),
-			SubresourceRange: vulkan.ImageSubresourceRange{AspectMask: vulkan.ImageAspectFlags(vulkan.ImageAspectColorBit), LevelCount: 1, LayerCount: 1},
+			SubresourceRange: vulkan.ImageSubresourceRange{
+				AspectMask: vulkan.ImageAspectFlags(vulkan.ImageAspectColorBit), LevelCount: 1, LayerCount: 1,
+			},
 		}, vulkan.CreateImageView, vulkan.DestroyImageView)
 		p.framebuffers = append(p.framebuffers, engine.Create(e, &vulkan.FramebufferCreateInfo{
 			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass, Width: width, Height: height, Layers: 1,
@@ -53,51 +59,80 @@ func newPainter(e *engine.Engine, ring *interop.Ring) *painter {
 		}, vulkan.CreateFramebuffer, vulkan.DestroyFramebuffer))
 	}
 	p.layout = engine.Create(e, &vulkan.PipelineLayoutCreateInfo{
-		SType: vulkan.StructureTypePipelineLayoutCreateInfo, PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: fragment, Size: 16}},
+		SType:                  vulkan.StructureTypePipelineLayoutCreateInfo,
+		PushConstantRangeCount: 1, PPushConstantRanges: []vulkan.PushConstantRange{{StageFlags: fragment, Size: 16}},
 	}, vulkan.CreatePipelineLayout, vulkan.DestroyPipelineLayout)
 	p.createPipeline(e)
 	return p
 }
 
-func (p *painter) createPipeline(e *engine.Engine) {
-	stage := func(kind vulkan.ShaderStageFlagBits, name string) vulkan.PipelineShaderStageCreateInfo {
-		code := engine.Must(shaders.Files.ReadFile(name))
-		info := vulkan.ShaderModuleCreateInfo{SType: vulkan.StructureTypeShaderModuleCreateInfo, CodeSize: uint(len(code)), PCode: make([]uint32, len(code)/4)}
-		engine.Must(binary.Decode(code, binary.LittleEndian, info.PCode))
-		module := engine.Create(e, &info, vulkan.CreateShaderModule, vulkan.DestroyShaderModule)
-		return vulkan.PipelineShaderStageCreateInfo{SType: vulkan.StructureTypePipelineShaderStageCreateInfo, Stage: kind, Module: module, PName: "main\x00"}
+// newShaderStage loads a file of SPIR-V as one stage of a pipeline.
+func newShaderStage(
+	e *engine.Engine, kind vulkan.ShaderStageFlagBits, name string,
+) vulkan.PipelineShaderStageCreateInfo {
+	code := engine.Must(shaders.Files.ReadFile(name))
+	words := make([]uint32, len(code)/4)
+	engine.Must(binary.Decode(code, binary.LittleEndian, words))
+	module := engine.Create(e, &vulkan.ShaderModuleCreateInfo{
+		SType: vulkan.StructureTypeShaderModuleCreateInfo, CodeSize: uint(len(code)), PCode: words,
+	}, vulkan.CreateShaderModule, vulkan.DestroyShaderModule)
+	return vulkan.PipelineShaderStageCreateInfo{
+		SType: vulkan.StructureTypePipelineShaderStageCreateInfo, Stage: kind, Module: module, PName: "main\x00",
 	}
-	pipelines := make([]vulkan.Pipeline, 1)
-	engine.Check(vulkan.Error(vulkan.CreateGraphicsPipelines(e.Device, vulkan.NullPipelineCache, 1, []vulkan.GraphicsPipelineCreateInfo{{
+}
+
+func (p *painter) createPipeline(e *engine.Engine) {
+	const allChannels = 0xf
+	infos := []vulkan.GraphicsPipelineCreateInfo{{
 		SType: vulkan.StructureTypeGraphicsPipelineCreateInfo, RenderPass: p.pass, Layout: p.layout, StageCount: 2,
-		PStages:           []vulkan.PipelineShaderStageCreateInfo{stage(vulkan.ShaderStageVertexBit, "screen.vert.spv"), stage(vulkan.ShaderStageFragmentBit, "flat.frag.spv")},
-		PVertexInputState: &vulkan.PipelineVertexInputStateCreateInfo{SType: vulkan.StructureTypePipelineVertexInputStateCreateInfo},
+		PStages: []vulkan.PipelineShaderStageCreateInfo{
+			newShaderStage(e, vulkan.ShaderStageVertexBit, "screen.vert.spv"),
+			newShaderStage(e, vulkan.ShaderStageFragmentBit, "flat.frag.spv"),
+		},
+		PVertexInputState: &vulkan.PipelineVertexInputStateCreateInfo{
+			SType: vulkan.StructureTypePipelineVertexInputStateCreateInfo,
+		},
 		PInputAssemblyState: &vulkan.PipelineInputAssemblyStateCreateInfo{
-			SType: vulkan.StructureTypePipelineInputAssemblyStateCreateInfo, Topology: vulkan.PrimitiveTopologyTriangleList,
+			SType:    vulkan.StructureTypePipelineInputAssemblyStateCreateInfo,
+			Topology: vulkan.PrimitiveTopologyTriangleList,
 		},
 		PViewportState: &vulkan.PipelineViewportStateCreateInfo{
-			SType: vulkan.StructureTypePipelineViewportStateCreateInfo, ScissorCount: 1, ViewportCount: 1, PViewports: []vulkan.Viewport{{Width: width, Height: height}},
+			SType: vulkan.StructureTypePipelineViewportStateCreateInfo, ScissorCount: 1,
+			ViewportCount: 1, PViewports: []vulkan.Viewport{{Width: width, Height: height}},
 		},
 		PDynamicState: &vulkan.PipelineDynamicStateCreateInfo{
-			SType: vulkan.StructureTypePipelineDynamicStateCreateInfo, DynamicStateCount: 1, PDynamicStates: []vulkan.DynamicState{vulkan.DynamicStateScissor},
+			SType:             vulkan.StructureTypePipelineDynamicStateCreateInfo,
+			DynamicStateCount: 1, PDynamicStates: []vulkan.DynamicState{vulkan.DynamicStateScissor},
 		},
-		PRasterizationState: &vulkan.PipelineRasterizationStateCreateInfo{SType: vulkan.StructureTypePipelineRasterizationStateCreateInfo, LineWidth: 1},
-		PMultisampleState:   &vulkan.PipelineMultisampleStateCreateInfo{SType: vulkan.StructureTypePipelineMultisampleStateCreateInfo, RasterizationSamples: 1},
+		PRasterizationState: &vulkan.PipelineRasterizationStateCreateInfo{
+			SType: vulkan.StructureTypePipelineRasterizationStateCreateInfo, LineWidth: 1,
+		},
+		PMultisampleState: &vulkan.PipelineMultisampleStateCreateInfo{
+			SType: vulkan.StructureTypePipelineMultisampleStateCreateInfo, RasterizationSamples: 1,
+		},
 		PColorBlendState: &vulkan.PipelineColorBlendStateCreateInfo{
-			SType: vulkan.StructureTypePipelineColorBlendStateCreateInfo, AttachmentCount: 1, PAttachments: []vulkan.PipelineColorBlendAttachmentState{{ColorWriteMask: 0xf}},
+			SType:           vulkan.StructureTypePipelineColorBlendStateCreateInfo,
+			AttachmentCount: 1, PAttachments: []vulkan.PipelineColorBlendAttachmentState{{ColorWriteMask: allChannels}},
 		},
-	}}, nil, pipelines)))
+	}}
+	pipelines := make([]vulkan.Pipeline, 1)
+	result := vulkan.CreateGraphicsPipelines(e.Device, vulkan.NullPipelineCache, 1, infos, nil, pipelines)
+	engine.Check(vulkan.Error(result))
 	p.pipeline = pipelines[0]
 	e.Defer(func() { vulkan.DestroyPipeline(e.Device, p.pipeline, nil) })
 }
 
 func rect(r image.Rectangle) vulkan.Rect2D {
-	return vulkan.Rect2D{Offset: vulkan.Offset2D{X: int32(r.Min.X), Y: int32(r.Min.Y)}, Extent: vulkan.Extent2D{Width: uint32(r.Dx()), Height: uint32(r.Dy())}}
+	return vulkan.Rect2D{
+		Offset: vulkan.Offset2D{X: int32(r.Min.X), Y: int32(r.Min.Y)},
+		Extent: vulkan.Extent2D{Width: uint32(r.Dx()), Height: uint32(r.Dy())},
+	}
 }
 
 func (p *painter) draw(cmd vulkan.CommandBuffer, slot int, shapes []shape) {
 	begin := vulkan.RenderPassBeginInfo{
-		SType: vulkan.StructureTypeRenderPassBeginInfo, RenderPass: p.pass, Framebuffer: p.framebuffers[slot], RenderArea: rect(image.Rect(0, 0, width, height)),
+		SType: vulkan.StructureTypeRenderPassBeginInfo, RenderPass: p.pass, Framebuffer: p.framebuffers[slot],
+		RenderArea: rect(image.Rect(0, 0, width, height)),
 	}
 	defer begin.Free()
 	vulkan.CmdBeginRenderPass(cmd, &begin, vulkan.SubpassContentsInline)
@@ -119,7 +154,9 @@ func newCommands(e *engine.Engine, family int) commands {
 		Flags: vulkan.CommandPoolCreateFlags(vulkan.CommandPoolCreateResetCommandBufferBit),
 	}, vulkan.CreateCommandPool, vulkan.DestroyCommandPool)
 	buffers := make([]vulkan.CommandBuffer, 1)
-	info := vulkan.CommandBufferAllocateInfo{SType: vulkan.StructureTypeCommandBufferAllocateInfo, CommandPool: pool, CommandBufferCount: 1}
+	info := vulkan.CommandBufferAllocateInfo{
+		SType: vulkan.StructureTypeCommandBufferAllocateInfo, CommandPool: pool, CommandBufferCount: 1,
+	}
 	engine.Check(vulkan.Error(vulkan.AllocateCommandBuffers(e.Device, &info, buffers)))
 	return commands{buffers[0]}
 }

@@ -20,11 +20,18 @@ import (
 	"github.com/vkcuda/vkcuda/vk"
 )
 
-const blockSize, bufferOffset, imageOffset = 16 << 20, 1 << 20, 2 << 20
+const (
+	blockSize    = 16 << 20
+	bufferOffset = 1 << 20
+	imageOffset  = 2 << 20
+)
 
 var (
 	bufferDesc = interop.BufferDesc{Size: 1000, Usage: vk.BufferUsageVertex | vk.BufferUsageTransferSrc}
-	imageDesc  = interop.ImageDesc{Width: 256, Height: 256, Format: vk.FormatR8G8B8A8Unorm, Usage: vk.ImageUsageSampled | vk.ImageUsageTransferSrc}
+	imageDesc  = interop.ImageDesc{
+		Width: 256, Height: 256, Format: vk.FormatR8G8B8A8Unorm,
+		Usage: vk.ImageUsageSampled | vk.ImageUsageTransferSrc,
+	}
 )
 
 func main() {
@@ -34,7 +41,7 @@ func main() {
 	log.Println("Vulkan sees what CUDA wrote into the engine's buffer and image")
 }
 
-// allocate is the engine's part.
+// allocate does the engine's part: it makes a buffer and an image, and binds both to one block of memory.
 func allocate(e *engine.Engine) (vulkan.DeviceMemory, vulkan.Buffer, vulkan.Image) {
 	buffer := engine.Create(e, &vulkan.BufferCreateInfo{
 		SType: vulkan.StructureTypeBufferCreateInfo, PNext: vulkango.ExportableBuffer(),
@@ -42,8 +49,9 @@ func allocate(e *engine.Engine) (vulkan.DeviceMemory, vulkan.Buffer, vulkan.Imag
 	}, vulkan.CreateBuffer, vulkan.DestroyBuffer)
 	img := engine.Create(e, &vulkan.ImageCreateInfo{
 		SType: vulkan.StructureTypeImageCreateInfo, PNext: vulkango.ExportableImage(),
-		ImageType: vulkan.ImageType2d, Format: vulkan.Format(imageDesc.Format), Usage: vulkan.ImageUsageFlags(imageDesc.Usage),
-		Extent: vulkan.Extent3D{Width: uint32(imageDesc.Width), Height: uint32(imageDesc.Height), Depth: 1}, MipLevels: 1, ArrayLayers: 1, Samples: 1,
+		ImageType: vulkan.ImageType2d, Format: vulkan.Format(imageDesc.Format),
+		Usage: vulkan.ImageUsageFlags(imageDesc.Usage), MipLevels: 1, ArrayLayers: 1, Samples: 1,
+		Extent: vulkan.Extent3D{Width: uint32(imageDesc.Width), Height: uint32(imageDesc.Height), Depth: 1},
 	}, vulkan.CreateImage, vulkan.DestroyImage)
 	var forBuffer, forImage vulkan.MemoryRequirements
 	vulkan.GetBufferMemoryRequirements(e.Device, buffer, &forBuffer)
@@ -64,7 +72,8 @@ func deviceLocalType(e *engine.Engine, allowed uint32) uint32 {
 	vulkan.GetPhysicalDeviceMemoryProperties(e.Physical, &properties)
 	properties.Deref()
 	for index, kind := range properties.MemoryTypes[:properties.MemoryTypeCount] {
-		if kind.Deref(); kind.PropertyFlags&vulkan.MemoryPropertyFlags(vulkan.MemoryPropertyDeviceLocalBit) == 0 {
+		kind.Deref()
+		if kind.PropertyFlags&vulkan.MemoryPropertyFlags(vulkan.MemoryPropertyDeviceLocalBit) == 0 {
 			allowed &^= 1 << index
 		}
 	}
@@ -78,18 +87,26 @@ func share(e *engine.Engine) error {
 	e.Defer(func() { engine.Check(dev.Close()) }) // before the engine frees what it lent
 
 	block := engine.Must(dev.ImportBlock(interop.BlockDesc{Memory: vulkango.MemoryHandle(memory), Size: blockSize}))
-	buffer := engine.Must(dev.ImportBuffer(ctx, bufferDesc, interop.BufferSource{Memory: block.At(bufferOffset), Buffer: vulkango.BufferHandle(ownBuffer)}))
-	img := engine.Must(dev.ImportImage(ctx, imageDesc, interop.ImageSource{Memory: block.At(imageOffset), Image: vulkango.ImageHandle(ownImage)}))
+	buffer := engine.Must(dev.ImportBuffer(ctx, bufferDesc, interop.BufferSource{
+		Memory: block.At(bufferOffset), Buffer: vulkango.BufferHandle(ownBuffer),
+	}))
+	img := engine.Must(dev.ImportImage(ctx, imageDesc, interop.ImageSource{
+		Memory: block.At(imageOffset), Image: vulkango.ImageHandle(ownImage),
+	}))
+	handover := engine.Must(dev.NewHandover(ctx, buffer, img))
+	kernel := engine.Must(dev.LoadKernel(shaders.Hello, "hello"))
 
-	turn := engine.Must(engine.Must(dev.NewHandover(ctx, buffer, img)).BeginCUDA(ctx))
-	engine.Check(turn.Launch(engine.Must(dev.LoadKernel(shaders.Hello, "hello")), cu.Grid2D(256, 256), img.Surface(0), int32(256)))
+	turn := engine.Must(handover.BeginCUDA(ctx))
+	engine.Check(turn.Launch(kernel, cu.Grid2D(256, 256), img.Surface(0), int32(256)))
 	engine.Check(turn.Do(func(stream *cu.Stream) error { return stream.Fill(buffer.Ptr(), 42, bufferDesc.Size) }))
 	engine.Check(turn.End())
 
-	if got := engine.Must(img.Download(ctx)).At(200, 100); got != (color.NRGBA{200, 100, 160, 255}) {
+	picture := engine.Must(img.Download(ctx))
+	if got := picture.At(200, 100); got != (color.NRGBA{200, 100, 160, 255}) {
 		return fmt.Errorf("wrong pixel: %v", got)
 	}
-	if got := engine.Must(buffer.Read(ctx, 0, bufferDesc.Size)); bytes.Count(got, []byte{42}) != len(got) {
+	got := engine.Must(buffer.Read(ctx, 0, bufferDesc.Size))
+	if bytes.Count(got, []byte{42}) != len(got) {
 		return fmt.Errorf("wrong bytes: %v", got)
 	}
 	return nil

@@ -18,7 +18,10 @@ import (
 	"github.com/vkcuda/vkcuda/interop"
 )
 
-const size, frames = 1 << 20, 100
+const (
+	size   = 1 << 20
+	frames = 100
+)
 
 func main() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
@@ -48,7 +51,8 @@ func render(ctx context.Context, dev *interop.Device) {
 	for frame := range byte(frames) {
 		check(handover.Pass())
 		// Like any turn, this waits until the worker has passed the hand-over back.
-		if got := must(buffer.Read(ctx, 0, size)); bytes.Count(got, []byte{frame + 1}) != size {
+		got := must(buffer.Read(ctx, 0, size))
+		if bytes.Count(got, []byte{frame + 1}) != size {
 			check(fmt.Errorf("frame %d is wrong", frame+1))
 		}
 	}
@@ -58,7 +62,8 @@ func render(ctx context.Context, dev *interop.Device) {
 }
 
 func work(ctx context.Context, dev *interop.Device, socket string) {
-	handover := must(dev.Receive(ctx, must(net.DialUnix("unix", nil, &net.UnixAddr{Name: socket}))))
+	conn := must(net.DialUnix("unix", nil, &net.UnixAddr{Name: socket}))
+	handover := must(dev.Receive(ctx, conn))
 	for frame := byte(1); ; frame++ {
 		turn, err := handover.BeginCUDA(ctx)
 		if errors.Is(err, interop.ErrPeerGone) {

@@ -22,7 +22,8 @@ func TestWorkerFillsTheBuffer(t *testing.T) {
 	Need(t)
 	var output bytes.Buffer
 	log.SetOutput(&output)
-	if main(); !strings.Contains(output.String(), "100 frames from another process are right") {
+	main()
+	if !strings.Contains(output.String(), "100 frames from another process are right") {
 		t.Errorf("it printed %q", output.String())
 	}
 }

@@ -22,7 +22,10 @@ import (
 //go:embed producer.py
 var producer string
 
-const vertexCount, frames = 10000, 100
+const (
+	vertexCount = 10000
+	frames      = 100
+)
 
 func main() {
 	if err := run(context.Background(), interop.Options{}); err != nil {
@@ -45,16 +48,20 @@ func run(ctx context.Context, options interop.Options) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(folder))
 	}
-	python, ended := exec.CommandContext(ctx, "python3", "-c", producer, listener.Addr().String()), make(chan error)
+	python := exec.CommandContext(ctx, "python3", "-c", producer, listener.Addr().String())
 	python.Stderr = os.Stderr
+	ended := make(chan error)
 	go func() {
 		err := python.Run()
-		ended <- errors.Join(err, listener.Close()) // in case it ended before it had connected
+		// Closing the listener ends the wait below if Python has exited without connecting.
+		ended <- errors.Join(err, listener.Close())
 	}()
 	conn, err := listener.AcceptUnix()
 	if err == nil {
-		err = errors.Join(render(ctx, dev, conn), dev.Close())
-		_ = conn.Close() // in case there was no hand-over to take it
+		err = render(ctx, dev, conn)
+		// Python exits when the connection closes. The device closes it, unless no hand-over was sent on it.
+		err = errors.Join(err, dev.Close())
+		_ = conn.Close()
 	}
 	return errors.Join(<-ended, err, os.Remove(folder))
 }
@@ -77,10 +84,10 @@ func render(ctx context.Context, dev *interop.Device, conn *net.UnixConn) error 
 			return err
 		}
 		data, err := buffer.Read(ctx, 0, buffer.Desc().Size) // a renderer would call BeginVulkan and draw
-		if err == nil {
-			_, err = binary.Decode(data, binary.NativeEndian, vertices)
-		}
 		if err != nil {
+			return err
+		}
+		if _, err := binary.Decode(data, binary.NativeEndian, vertices); err != nil {
 			return err
 		}
 		for i, vertex := range vertices {

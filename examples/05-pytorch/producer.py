@@ -35,7 +35,9 @@ torch.zeros(1, device="cuda")  # makes PyTorch's context current
 
 handle = cu.CUDA_EXTERNAL_MEMORY_HANDLE_DESC()
 handle.type = cu.CUexternalMemoryHandleType.CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD
-handle.handle.fd, handle.size, handle.flags = fds[resource["block"]], block["size"], int(block["dedicated"])
+handle.handle.fd = fds[resource["block"]]
+handle.size = block["size"]
+handle.flags = int(block["dedicated"])
 whole = cu.CUDA_EXTERNAL_MEMORY_BUFFER_DESC()
 whole.size = block["size"]
 start = int(check(cu.cuExternalMemoryGetMappedBuffer(check(cu.cuImportExternalMemory(handle)), whole)))

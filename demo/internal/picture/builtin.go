@@ -31,12 +31,15 @@ func Builtin() *image.RGBA {
 		flip := random.IntN(2) == 1
 		for y := range tile {
 			for x := range tile {
-				light, at := arcs[y][x], image.Pt(index%across*tile+x, index/across*tile+y)
+				at := image.Pt(index%across*tile+x, index/across*tile+y)
+				light := arcs[y][x]
 				if flip {
 					light = arcs[y][tile-1-x]
 				}
-				hue, light := hues[at.X+at.Y], 0.1+0.9*light
-				picture.SetRGBA(at.X, at.Y, color.RGBA{uint8(hue[0] * light), uint8(hue[1] * light), uint8(hue[2] * light), 255})
+				light = 0.1 + 0.9*light
+				hue := hues[at.X+at.Y]
+				lit := color.RGBA{uint8(hue[0] * light), uint8(hue[1] * light), uint8(hue[2] * light), 255}
+				picture.SetRGBA(at.X, at.Y, lit)
 			}
 		}
 	}

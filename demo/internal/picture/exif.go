@@ -25,10 +25,11 @@ func orientation(file []byte) int {
 	}
 	const entryBytes, orientationTag = 12, 0x112
 	entries := directory[2:]
-	for n := order.Uint16(directory); n > 0 && len(entries) >= entryBytes; n, entries = n-1, entries[entryBytes:] {
+	for n := order.Uint16(directory); n > 0 && len(entries) >= entryBytes; n-- {
 		if order.Uint16(entries) == orientationTag {
 			return int(order.Uint16(entries[8:]))
 		}
+		entries = entries[entryBytes:]
 	}
 	return 0
 }

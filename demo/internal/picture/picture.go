@@ -12,9 +12,10 @@ import (
 	_ "image/png"
 	"io"
 	"os"
+	"slices"
 )
 
-// The limits of a picture. Every desktop GPU takes images of maxSide.
+// These are the limits of a picture. Every desktop GPU takes images of maxSide.
 const (
 	maxSide      = 16384
 	maxPixels    = 128 << 20
@@ -44,8 +45,10 @@ func decode(file io.Reader) (*image.RGBA, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the picture's header: %w", err)
 	}
-	if header.Width < 1 || header.Height < 1 || max(header.Width, header.Height) > maxSide || header.Width*header.Height > maxPixels {
-		return nil, fmt.Errorf("the picture is %dx%d; the limits are 1 to %d a side and %d pixels", header.Width, header.Height, maxSide, maxPixels)
+	width, height := header.Width, header.Height
+	if min(width, height) < 1 || max(width, height) > maxSide || width*height > maxPixels {
+		return nil, fmt.Errorf("the picture is %dx%d; the limits are 1 to %d a side and %d pixels",
+			width, height, maxSide, maxPixels)
 	}
 	if _, err := content.ReadFrom(file); err != nil {
 		return nil, err
@@ -69,7 +72,8 @@ func upright(stored *image.RGBA, orientation int) *image.RGBA {
 		return stored
 	}
 	transposed := orientation >= 5
-	mirrorX, mirrorY := orientation%4 >= 2, orientation%4 == 3 || orientation%4 == 0
+	mirrorX := slices.Contains([]int{2, 3, 6, 7}, orientation)
+	mirrorY := slices.Contains([]int{3, 4, 7, 8}, orientation)
 	size := stored.Rect.Size()
 	if transposed {
 		size.X, size.Y = size.Y, size.X

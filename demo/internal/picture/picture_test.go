@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -30,17 +31,21 @@ func checkCorners(t *testing.T, name string, got *image.RGBA, size image.Point, 
 	}
 	near := func(a, b uint8) bool { return max(a, b)-min(a, b) <= 6 }
 	for i, w := range want {
-		if c := got.RGBAAt(i%2*(size.X-1), i/2*(size.Y-1)); !near(c.R, w.R) || !near(c.G, w.G) || !near(c.B, w.B) || c.A != 255 {
+		c := got.RGBAAt(i%2*(size.X-1), i/2*(size.Y-1))
+		if !near(c.R, w.R) || !near(c.G, w.G) || !near(c.B, w.B) || c.A != 255 {
 			t.Errorf("%s: corner %d is %v, want %v", name, i, c, w)
 		}
 	}
 }
 
 func TestKindsOfFile(t *testing.T) {
-	for _, name := range []string{"progressive.jpg", "cmyk.jpg", "grey.jpg", "grey16.png", "paletted.png", "interlaced16.png"} {
+	names := []string{"progressive.jpg", "cmyk.jpg", "grey.jpg", "grey16.png", "paletted.png", "interlaced16.png"}
+	for _, name := range names {
 		want := [4]color.RGBA{red, green, blue, white}
-		for i := 0; name[:4] == "grey" && i < len(want); i++ {
-			want[i] = color.RGBAModel.Convert(color.GrayModel.Convert(want[i])).(color.RGBA)
+		if strings.HasPrefix(name, "grey") {
+			for i := range want {
+				want[i] = color.RGBAModel.Convert(color.GrayModel.Convert(want[i])).(color.RGBA)
+			}
 		}
 		checkCorners(t, name, Must(Load(filepath.Join("testdata", name)))(t), image.Pt(33, 21), want)
 	}
@@ -57,7 +62,8 @@ func exif(order binary.AppendByteOrder, mark string, orientation uint16) []byte 
 
 func chunk(kind string, data []byte) []byte {
 	body := append([]byte(kind), data...)
-	return binary.BigEndian.AppendUint32(append(binary.BigEndian.AppendUint32(nil, uint32(len(data))), body...), crc32.ChecksumIEEE(body))
+	length := binary.BigEndian.AppendUint32(nil, uint32(len(data)))
+	return binary.BigEndian.AppendUint32(append(length, body...), crc32.ChecksumIEEE(body))
 }
 
 func app1(data []byte) []byte {
@@ -67,19 +73,24 @@ func app1(data []byte) []byte {
 const pngHeaderEnd = 33
 
 func TestOrientations(t *testing.T) {
-	jpegFile, pngFile := Must(os.ReadFile("testdata/progressive.jpg"))(t), Must(os.ReadFile("testdata/paletted.png"))(t)
+	jpegFile := Must(os.ReadFile("testdata/progressive.jpg"))(t)
+	pngFile := Must(os.ReadFile("testdata/paletted.png"))(t)
 	for orientation, want := range map[uint16][4]color.RGBA{
-		1: {red, green, blue, white}, 2: {green, red, white, blue}, 3: {white, blue, green, red}, 4: {blue, white, red, green},
-		5: {red, blue, green, white}, 6: {blue, red, white, green}, 7: {white, green, blue, red}, 8: {green, white, red, blue},
+		1: {red, green, blue, white}, 2: {green, red, white, blue},
+		3: {white, blue, green, red}, 4: {blue, white, red, green},
+		5: {red, blue, green, white}, 6: {blue, red, white, green},
+		7: {white, green, blue, red}, 8: {green, white, red, blue},
 		0: {red, green, blue, white}, 9: {red, green, blue, white},
 	} {
 		size := image.Pt(33, 21)
 		if orientation >= 5 && orientation <= 8 {
 			size = image.Pt(21, 33)
 		}
+		jpegTag := app1(slices.Concat(exifPrefix, exif(binary.LittleEndian, "II", orientation)))
+		pngTag := chunk("eXIf", exif(binary.BigEndian, "MM", orientation))
 		for name, file := range map[string][]byte{
-			"JPEG": slices.Concat(jpegFile[:2], app1([]byte("XMP comes first")), app1(slices.Concat(exifPrefix, exif(binary.LittleEndian, "II", orientation))), jpegFile[2:]),
-			"PNG":  slices.Concat(pngFile[:pngHeaderEnd], chunk("eXIf", exif(binary.BigEndian, "MM", orientation)), pngFile[pngHeaderEnd:]),
+			"JPEG": slices.Concat(jpegFile[:2], app1([]byte("XMP comes first")), jpegTag, jpegFile[2:]),
+			"PNG":  slices.Concat(pngFile[:pngHeaderEnd], pngTag, pngFile[pngHeaderEnd:]),
 		} {
 			checkCorners(t, name, Must(decode(bytes.NewReader(file)))(t), size, want)
 		}
@@ -88,7 +99,8 @@ func TestOrientations(t *testing.T) {
 
 func TestTransparencyShowsGrey(t *testing.T) {
 	var file bytes.Buffer
-	OK(t, png.Encode(&file, &image.NRGBA{Pix: []byte{255, 0, 0, 0, 255, 0, 0, 128}, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}))
+	clearAndHalfRed := []byte{255, 0, 0, 0, 255, 0, 0, 128}
+	OK(t, png.Encode(&file, &image.NRGBA{Pix: clearAndHalfRed, Stride: 8, Rect: image.Rect(0, 0, 2, 1)}))
 	grey, pink := color.RGBA{128, 128, 128, 255}, color.RGBA{192, 64, 64, 255}
 	checkCorners(t, "alpha", Must(decode(&file))(t), image.Pt(2, 1), [4]color.RGBA{grey, pink, grey, pink})
 }
@@ -99,7 +111,8 @@ func TestBadFiles(t *testing.T) {
 		header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, size[0]), size[1])
 		start := slices.Concat(whole[:8], chunk("IHDR", append(header, 8, 2, 0, 0, 0)), make([]byte, 8192))
 		// Reading on past the start would give another error.
-		Fails(t, Err(decode(io.MultiReader(bytes.NewReader(start), iotest.ErrReader(io.ErrClosedPipe)))), nil, "limits", "16384")
+		file := io.MultiReader(bytes.NewReader(start), iotest.ErrReader(io.ErrClosedPipe))
+		Fails(t, Err(decode(file)), nil, "limits", "16384")
 	}
 	Fails(t, Err(decode(bytes.NewReader(nil))), nil, "not a PNG or JPEG")
 	Fails(t, Err(decode(bytes.NewReader([]byte("GIF89a, as it happens")))), nil, "not a PNG or JPEG")

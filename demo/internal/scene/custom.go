@@ -16,7 +16,8 @@ import (
 )
 
 // CustomSignature is the kernel that a user's file must have.
-const CustomSignature = `extern "C" __global__ void paint(cudaSurfaceObject_t image, int width, int height, float seconds)`
+const CustomSignature = `extern "C" __global__ void paint` +
+	`(cudaSurfaceObject_t image, int width, int height, float seconds)`
 
 // A custom scene runs the kernel in a user's file, and compiles it again when that is saved.
 type custom struct {
@@ -24,10 +25,14 @@ type custom struct {
 	report func(format string, args ...any)
 	dev    *interop.Device
 
-	// kernel has run, or is nil; candidate has compiled and not yet run, or is nil.
-	kernel, candidate *interop.Kernel
-	compiled, seen    []byte // the sources
-	looked            time.Time
+	// kernel is the last kernel that has run, or nil.
+	kernel *interop.Kernel
+	// candidate is a kernel that has compiled but has not run yet, or nil.
+	candidate *interop.Kernel
+	// compiled and seen are the sources as they were when last compiled, and when last read.
+	compiled, seen []byte
+	// looked is when the sources were last read.
+	looked time.Time
 }
 
 // Custom returns the scene of a user's kernel, which needs CUDA. A mistake in the first version is an
@@ -49,7 +54,8 @@ func Custom(path string, report func(format string, args ...any)) (Scene, error)
 	}, err
 }
 
-// read also returns the code together with the headers beside it, to notice a change by.
+// read returns the file's code. It also returns that code joined with the headers in the same folder,
+// so that a change to any of them can be noticed.
 func (c *custom) read() (code, all []byte, err error) {
 	if code, err = readSource(c.path); err != nil {
 		return nil, nil, err
@@ -101,7 +107,8 @@ func (c *custom) reload() error {
 	c.looked = time.Now()
 	code, all, _ := c.read()
 	settled := code != nil && bytes.Equal(all, c.seen)
-	if c.seen = all; !settled || bytes.Equal(all, c.compiled) {
+	c.seen = all
+	if !settled || bytes.Equal(all, c.compiled) {
 		return nil
 	}
 	c.compiled = all
@@ -114,14 +121,18 @@ func (c *custom) reload() error {
 
 func (c *custom) launch(turn interop.CUDATurn, size image.Point, seconds float64) error {
 	run := func(k *interop.Kernel) error {
-		return turn.Launch(k, cu.Grid2D(size.X, size.Y), turn.Image(0).Surface(0), int32(size.X), int32(size.Y), float32(seconds))
+		return turn.Launch(k, cu.Grid2D(size.X, size.Y),
+			turn.Image(0).Surface(0), int32(size.X), int32(size.Y), float32(seconds))
 	}
 	err := c.reload()
 	if next := c.candidate; next != nil {
-		if c.candidate, err = nil, run(next); err == nil {
+		c.candidate = nil
+		err = run(next)
+		if err == nil {
 			return c.replace(next)
 		}
-		if err = errors.Join(c.explain(err), next.Close()); c.kernel == nil {
+		err = errors.Join(c.explain(err), next.Close())
+		if c.kernel == nil {
 			return err
 		}
 	}
@@ -133,7 +144,8 @@ func (c *custom) launch(turn interop.CUDATurn, size image.Point, seconds float64
 
 func (c *custom) replace(next *interop.Kernel) error {
 	last := c.kernel
-	if c.kernel = next; last == nil {
+	c.kernel = next
+	if last == nil {
 		return nil
 	}
 	c.report("reloaded %s", c.path)

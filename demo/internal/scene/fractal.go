@@ -34,7 +34,9 @@ func loadFractal(_ context.Context, dev *interop.Device) (Launcher, error) {
 	}
 	return func(turn interop.CUDATurn, size image.Point, seconds float64) error {
 		img := turn.Image(0)
-		if err := turn.Launch(fractal, cu.Grid2D(size.X, size.Y), img.Surface(0), int32(size.X), int32(size.Y), juliaAt(size, seconds)); err != nil {
+		err := turn.Launch(fractal, cu.Grid2D(size.X, size.Y),
+			img.Surface(0), int32(size.X), int32(size.Y), juliaAt(size, seconds))
+		if err != nil {
 			return err
 		}
 		return launchMips(turn, halve, img)
@@ -50,7 +52,11 @@ func juliaAt(size image.Point, seconds float64) julia {
 	multiplier := cmplx.Rect(1.035, 2.35+0.5*math.Sin(0.06*seconds+1))
 	c := multiplier/2 - multiplier*multiplier/4
 	step := cmplx.Rect(1.85/float64(size.Y), -0.2+0.15*math.Sin(0.1*seconds))
-	return julia{float32(real(c)), float32(imag(c)), float32(real(step)), float32(imag(step)), float32(math.Mod(2.2+0.12*seconds, 2*math.Pi))}
+	return julia{
+		CX: float32(real(c)), CY: float32(imag(c)),
+		StepX: float32(real(step)), StepY: float32(imag(step)),
+		Hue: float32(math.Mod(2.2+0.12*seconds, 2*math.Pi)),
+	}
 }
 
 // draw is the reference of fractal.cu. Conversions keep Go from fusing a multiply and an add,
@@ -62,7 +68,10 @@ func (j julia) draw(dst *image.RGBA) {
 		zx, zy := float32(px*j.StepX)-float32(py*j.StepY), float32(px*j.StepY)+float32(py*j.StepX)
 
 		const limit = 200
-		norm, slope, nearest, n := zx*zx+zy*zy, float32(1), float32(4), 0
+		norm := zx*zx + zy*zy
+		slope := float32(1)
+		nearest := float32(4)
+		n := 0
 		for ; n < limit && norm < 1024; n++ {
 			slope = min(4*norm*slope, 1e30)
 			zx, zy = float32(zx*zx)-float32(zy*zy)+j.CX, float32(2*zx*zy)+j.CY
@@ -70,11 +79,14 @@ func (j julia) draw(dst *image.RGBA) {
 			nearest = min(nearest, norm)
 		}
 
-		tone, glow, edge := j.Hue+7.8+5*sqrt(nearest), float32(0.72), float32(0.1)
+		tone := j.Hue + 7.8 + 5*sqrt(nearest)
+		glow := float32(0.72)
+		edge := float32(0.1)
 		if n < limit {
 			distance := sqrt(norm/slope) * log2(norm)
 			tone = j.Hue + 0.55*sqrt(float32(n+4)-log2(log2(norm)))
-			glow, edge = 0.72/(1+7*distance), 0.26/(1+600*distance)
+			glow = 0.72 / (1 + 7*distance)
+			edge = 0.26 / (1 + 600*distance)
 		}
 		var color rgb
 		for i := range color {

@@ -2,7 +2,6 @@ package scene
 
 import (
 	"context"
-	"errors"
 	"image"
 	"math"
 	"sync"
@@ -15,7 +14,8 @@ import (
 func lensScene(picture *image.RGBA) Scene {
 	pictureSize := picture.Rect.Size()
 	chain := sync.OnceValue(func() []*image.RGBA {
-		half, levels := LevelSize(pictureSize, 1), vk.MipLevels(pictureSize.X, pictureSize.Y)-1
+		half := LevelSize(pictureSize, 1)
+		levels := vk.MipLevels(pictureSize.X, pictureSize.Y) - 1
 		chain := append([]*image.RGBA{picture}, chainIn(make([]byte, chainBytes(half, levels)), half, levels)...)
 		buildMips(chain)
 		return chain
@@ -47,7 +47,8 @@ func uploadWithMips(ctx context.Context, dev *interop.Device, picture *image.RGB
 	}
 	size := picture.Rect.Size()
 	img, err := dev.NewImage(ctx, interop.ImageDesc{
-		Label: "picture", Width: size.X, Height: size.Y, Levels: vk.MipLevels(size.X, size.Y), Format: vk.FormatR8G8B8A8Unorm,
+		Label: "picture", Width: size.X, Height: size.Y,
+		Levels: vk.MipLevels(size.X, size.Y), Format: vk.FormatR8G8B8A8Unorm,
 	})
 	if err != nil {
 		return nil, err
@@ -64,7 +65,11 @@ func uploadWithMips(ctx context.Context, dev *interop.Device, picture *image.RGB
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(launchMips(turn, halve, img), turn.End()); err != nil {
+	defer turn.Abandon()
+	if err := launchMips(turn, halve, img); err != nil {
+		return nil, err
+	}
+	if err := turn.End(); err != nil {
 		return nil, err
 	}
 	return img.NewTexture(cu.TextureDesc{Filter: cu.FilterLinear, MipFilter: cu.FilterLinear}, interop.View{})
@@ -79,9 +84,11 @@ func lensAt(window, picture image.Point, seconds float64) lens {
 	scale := min(across/float64(picture.X), down/float64(picture.Y))
 	width, height := scale*float64(picture.X), scale*float64(picture.Y)
 	return lens{
-		X: float32(across/2 + 0.3*width*math.Sin(0.45*seconds)), Y: float32(down/2 + 0.22*height*math.Sin(0.7*seconds)),
+		X:      float32(across/2 + 0.3*width*math.Sin(0.45*seconds)),
+		Y:      float32(down/2 + 0.22*height*math.Sin(0.7*seconds)),
 		Radius: float32(0.27 * min(across, down)),
-		Left:   float32(across-width) / 2, Top: float32(down-height) / 2, Width: float32(width), Height: float32(height),
+		Left:   float32(across-width) / 2, Top: float32(down-height) / 2,
+		Width: float32(width), Height: float32(height),
 		Level: float32(-math.Log2(scale)),
 	}
 }
@@ -91,18 +98,21 @@ func (l lens) draw(dst *image.RGBA, picture []*image.RGBA) {
 	eachCell(dst.Rect.Size(), func(x, y int) {
 		dx, dy := float32(x)+0.5-l.X, float32(y)+0.5-l.Y
 		r := sqrt(dx*dx+dy*dy) / l.Radius
-		zoom, blur := 0.5+0.5*unit(r*r*r*r), 3*unit(0.6*(r-1))
+		zoom := 0.5 + 0.5*unit(r*r*r*r)
+		blur := 3 * unit(0.6*(r-1))
 		u, v := (l.X+dx*zoom-l.Left)/l.Width, (l.Y+dy*zoom-l.Top)/l.Height
 
 		color := rgb{0.06, 0.06, 0.06}
 		if u >= 0 && u <= 1 && v >= 0 && v <= 1 {
-			level, spread := max(l.Level+log2(zoom)+blur, 0), 0.5*(float32(math.Exp2(float64(blur)))-1)
+			level := max(l.Level+log2(zoom)+blur, 0)
+			spread := 0.5 * (float32(math.Exp2(float64(blur))) - 1)
 			color = rgb{}
 			for _, tap := range [4][2]float32{{-1, -1}, {1, -1}, {-1, 1}, {1, 1}} {
 				color.addTrilinear(0.25, picture, u+tap[0]*spread/l.Width, v+tap[1]*spread/l.Height, level)
 			}
 		}
-		rim, shade := 0.8*unit(2-max(r-1, 1-r)*l.Radius), float32(1)
+		rim := 0.8 * unit(2-max(r-1, 1-r)*l.Radius)
+		shade := float32(1)
 		if r > 1 {
 			shade = 0.55 + 0.35*unit(5*(r-1))
 		}
@@ -126,12 +136,19 @@ func (c *rgb) addTrilinear(weight float32, chain []*image.RGBA, u, v, level floa
 
 func (c *rgb) addBilinear(weight float32, level *image.RGBA, u, v float32) {
 	size := level.Rect.Size()
-	x, y := min(max(u*float32(size.X)-0.5, 0), float32(size.X-1)), min(max(v*float32(size.Y)-0.5, 0), float32(size.Y-1))
+	x := min(max(u*float32(size.X)-0.5, 0), float32(size.X-1))
+	y := min(max(v*float32(size.Y)-0.5, 0), float32(size.Y-1))
 	left, top := int(x), int(y)
 	fx, fy := x-float32(left), y-float32(top)
-	for corner, share := range [4]float32{(1 - fx) * (1 - fy), fx * (1 - fy), (1 - fx) * fy, fx * fy} {
-		texel := level.Pix[level.PixOffset(min(left+corner&1, size.X-1), min(top+corner>>1, size.Y-1)):][:3]
+	right, bottom := min(left+1, size.X-1), min(top+1, size.Y-1)
+	add := func(x, y int, share float32) {
 		share *= weight / 255
-		c[0], c[1], c[2] = c[0]+share*float32(texel[0]), c[1]+share*float32(texel[1]), c[2]+share*float32(texel[2])
+		for i, value := range level.Pix[level.PixOffset(x, y):][:3] {
+			c[i] += share * float32(value)
+		}
 	}
+	add(left, top, (1-fx)*(1-fy))
+	add(right, top, fx*(1-fy))
+	add(left, bottom, (1-fx)*fy)
+	add(right, bottom, fx*fy)
 }

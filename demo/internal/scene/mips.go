@@ -32,7 +32,9 @@ func chainIn(memory []byte, size image.Point, levels int) []*image.RGBA {
 func launchMips(turn interop.CUDATurn, halve *interop.Kernel, img *interop.Image) error {
 	for level := 1; level < img.Desc().Levels; level++ {
 		width, height := img.Size(level - 1)
-		if err := turn.Launch(halve, cu.Grid2D(img.Size(level)), img.Surface(level), img.Surface(level-1), int32(width), int32(height)); err != nil {
+		err := turn.Launch(halve, cu.Grid2D(img.Size(level)),
+			img.Surface(level), img.Surface(level-1), int32(width), int32(height))
+		if err != nil {
 			return err
 		}
 	}

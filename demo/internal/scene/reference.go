@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// eachCell stands for a grid of threads.
+// eachCell calls thread for every cell of a grid, in parallel, as a kernel's launch would.
 func eachCell(size image.Point, thread func(x, y int)) {
 	var group sync.WaitGroup
 	workers := runtime.GOMAXPROCS(0)

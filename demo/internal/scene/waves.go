@@ -31,12 +31,16 @@ func MeshIndices() []byte {
 func wavesScene() Scene {
 	return Scene{
 		Name: "waves", Kind: Mesh,
-		Passes:    []Pass{{Vertex: "screen.vert", Fragment: "sky.frag"}, {Vertex: "water.vert", Fragment: "water.frag", Mesh: true}},
+		Passes: []Pass{
+			{Vertex: "screen.vert", Fragment: "sky.frag"},
+			{Vertex: "water.vert", Fragment: "water.frag", Mesh: true},
+		},
 		Reference: func(frame []byte, size image.Point, seconds float64) { seaAt(size, seconds).draw(frame) },
 		Load: func(_ context.Context, dev *interop.Device) (Launcher, error) {
 			waves, err := loadKernel(dev, "waves", "waves")
 			return func(turn interop.CUDATurn, size image.Point, seconds float64) error {
-				return turn.Launch(waves, cu.Grid2D(meshColumns, meshRows), turn.Buffer(0), int32(meshColumns), int32(meshRows), seaAt(size, seconds))
+				return turn.Launch(waves, cu.Grid2D(meshColumns, meshRows),
+					turn.Buffer(0), int32(meshColumns), int32(meshRows), seaAt(size, seconds))
 			}, err
 		},
 	}
@@ -52,8 +56,12 @@ type (
 )
 
 func seaAt(size image.Point, seconds float64) sea {
-	const gravity, goldenAngle = 9.81, 2.39996
-	s := sea{Spread: 0.5*float32(size.X)/float32(size.Y) + 0.2} // wider than the view, as waves move its edges
+	const (
+		gravity     = 9.81
+		goldenAngle = 2.39996
+	)
+	// The mesh is wider than the view, as the waves move its edges.
+	s := sea{Spread: 0.5*float32(size.X)/float32(size.Y) + 0.2}
 	for i := range s.Waves {
 		n := float64(i)
 		number := 0.24 * math.Pow(1.16, n)

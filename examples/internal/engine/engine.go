@@ -49,8 +49,10 @@ func New(validation *slog.Logger) *Engine {
 	e.Defer(func() { debug.SetGCPercent(percent) })
 	Check(vulkango.Load())
 	info := vulkan.InstanceCreateInfo{
-		SType:            vulkan.StructureTypeInstanceCreateInfo,
-		PApplicationInfo: &vulkan.ApplicationInfo{SType: vulkan.StructureTypeApplicationInfo, ApiVersion: uint32(vk.Version12)},
+		SType: vulkan.StructureTypeInstanceCreateInfo,
+		PApplicationInfo: &vulkan.ApplicationInfo{
+			SType: vulkan.StructureTypeApplicationInfo, ApiVersion: uint32(vk.Version12),
+		},
 	}
 	if validation != nil {
 		info.EnabledLayerCount, info.PpEnabledLayerNames = 1, []string{vk.ValidationLayer + "\x00"}
@@ -79,7 +81,8 @@ func (e *Engine) createDevice(instance vulkan.Instance, gpu vk.PhysicalDevice) {
 	info := vulkan.DeviceCreateInfo{SType: vulkan.StructureTypeDeviceCreateInfo}
 	for _, family := range slices.Compact([]int{gpu.QueueFamily, e.CopyFamily}) {
 		info.PQueueCreateInfos = append(info.PQueueCreateInfos, vulkan.DeviceQueueCreateInfo{
-			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(family), QueueCount: 1, PQueuePriorities: []float32{1},
+			SType: vulkan.StructureTypeDeviceQueueCreateInfo, QueueFamilyIndex: uint32(family),
+			QueueCount: 1, PQueuePriorities: []float32{1},
 		})
 	}
 	device, host, err := vulkango.CreateDevice(instance, vk.Version12, e.Physical, info)
@@ -87,7 +90,9 @@ func (e *Engine) createDevice(instance vulkan.Instance, gpu vk.PhysicalDevice) {
 	e.Defer(func() { vulkan.DestroyDevice(device, nil) })
 	var queue vulkan.Queue
 	vulkan.GetDeviceQueue(device, uint32(e.CopyFamily), 0, &queue)
-	e.Device, e.Host, e.CopyQueue = device, host, queue
+	e.Device = device
+	e.Host = host
+	e.CopyQueue = queue
 }
 
 // Create makes an object with a pair of vulkan-go's functions. It lasts until Close.
@@ -102,7 +107,7 @@ func Create[Info, Handle any](
 	return handle
 }
 
-// Defer leaves f for Close, which works backwards.
+// Defer makes Close call f. Close calls such functions in reverse order.
 func (e *Engine) Defer(f func()) { e.cleanups = append(e.cleanups, f) }
 
 // Close destroys everything. The GPU must have finished with it.
