@@ -60,7 +60,7 @@ func parseFlags(args []string, diagnostics io.Writer) (options, error) {
 	flags.StringVar(&opts.displayDevice, "display-device", "",
 		"show frames on the Vulkan device whose name contains `text`, and ask no other")
 	flags.BoolVar(&opts.headless, "headless", false, "open no window; without -frames, draw one frame and save it")
-	flags.BoolVar(&opts.validate, "validate", false, "run Vulkan's validation layer, and fail if it has anything to say")
+	flags.BoolVar(&opts.validate, "validate", false, "run Vulkan's validation layer, and fail on any message")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}

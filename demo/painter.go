@@ -27,7 +27,9 @@ type painter struct {
 	indices      *vk.Buffer
 }
 
-func newPainter(s *scope, d *device, sc scene.Scene, size image.Point, slots []frameSlot, targets []target) (*painter, error) {
+func newPainter(
+	s *scope, d *device, sc scene.Scene, size image.Point, slots []frameSlot, targets []target,
+) (*painter, error) {
 	defer pauseGC()()
 	p := &painter{dev: d, scene: sc, size: size, slots: slots}
 	const attachment = vulkan.ImageLayoutColorAttachmentOptimal

@@ -100,7 +100,9 @@ func render(e *engine.Engine, swapRedAndBlue filter, release func() error) error
 
 		cmd := f.reading.begin()
 		f.last = engine.Must(copying.BeginVulkan(ctx, ring.Stage(3), cmd))
-		picture := vk.ImageLevel{Image: f.last.Image(0).Vulkan(), Layout: vk.LayoutGeneral, Width: width, Height: height}
+		picture := vk.ImageLevel{
+			Image: f.last.Image(0).Vulkan(), Layout: vk.LayoutGeneral, Width: width, Height: height,
+		}
 		engine.Check(copying.Vulkan().CopyFromImage(cmd, vk.BufferOffset{Buffer: f.pixels.Handle()}, picture))
 		engine.Check(copying.Vulkan().Barrier(cmd, vk.Barrier{})) // so that the host sees the copy
 		engine.Check(f.last.Release(cmd))

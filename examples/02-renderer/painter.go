@@ -54,8 +54,8 @@ func newPainter(e *engine.Engine, ring *interop.Ring) *painter {
 			},
 		}, vulkan.CreateImageView, vulkan.DestroyImageView)
 		p.framebuffers = append(p.framebuffers, engine.Create(e, &vulkan.FramebufferCreateInfo{
-			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass, Width: width, Height: height, Layers: 1,
-			AttachmentCount: 1, PAttachments: []vulkan.ImageView{view},
+			SType: vulkan.StructureTypeFramebufferCreateInfo, RenderPass: p.pass,
+			Width: width, Height: height, Layers: 1, AttachmentCount: 1, PAttachments: []vulkan.ImageView{view},
 		}, vulkan.CreateFramebuffer, vulkan.DestroyFramebuffer))
 	}
 	p.layout = engine.Create(e, &vulkan.PipelineLayoutCreateInfo{

@@ -58,9 +58,10 @@ func allocate(e *engine.Engine) (vulkan.DeviceMemory, vulkan.Buffer, vulkan.Imag
 	vulkan.GetImageMemoryRequirements(e.Device, img, &forImage)
 	forBuffer.Deref()
 	forImage.Deref()
+	memoryType := deviceLocalType(e, forBuffer.MemoryTypeBits&forImage.MemoryTypeBits)
 	memory := engine.Create(e, &vulkan.MemoryAllocateInfo{
 		SType: vulkan.StructureTypeMemoryAllocateInfo, PNext: vulkango.ExportableMemory(),
-		AllocationSize: blockSize, MemoryTypeIndex: deviceLocalType(e, forBuffer.MemoryTypeBits&forImage.MemoryTypeBits),
+		AllocationSize: blockSize, MemoryTypeIndex: memoryType,
 	}, vulkan.AllocateMemory, vulkan.FreeMemory)
 	engine.Check(vulkan.Error(vulkan.BindBufferMemory(e.Device, buffer, memory, bufferOffset)))
 	engine.Check(vulkan.Error(vulkan.BindImageMemory(e.Device, img, memory, imageOffset)))
