@@ -97,7 +97,7 @@ func (r *resource) allocate(owner vkapi.VkMemoryDedicatedAllocateInfo, memory in
 		info.PNext = exportable(info.PNext)
 		r.own = ExportedMemory{Size: memory.Size, Dedicated: true, TypeBits: 1 << memoryType}
 	}
-	err = d.retryAllocation(memoryType, func() error {
+	err = d.tryAllocation(memoryType, func() error {
 		if memory.File != nil {
 			return d.importMemory(info, memory.File, &r.memory)
 		}
@@ -126,30 +126,21 @@ func exportable(chain unsafe.Pointer) unsafe.Pointer {
 	})
 }
 
-// retryAllocation calls attempt, and again if the driver may only be remembering an earlier failure.
+// allocationDescriptors is more file descriptors than the driver opens for one allocation.
+const allocationDescriptors = 4
+
+// tryAllocation calls attempt, and again if the driver may only be remembering an earlier failure.
 //
-// Once an allocation has failed, NVIDIA's driver fails its like until Vulkan frees something, however much CUDA has
-// freed. The same seems to hold for host memory that failed for lack of a file descriptor. Even one byte of the
-// failed type may then be refused, so the GPU's own memory is tried as well.
-func (d *Device) retryAllocation(memoryType uint32, attempt func() error) error {
+// Once an allocation has failed for lack of memory, NVIDIA's driver fails its like until Vulkan frees something,
+// however much CUDA has freed. After one has failed for lack of a file descriptor, not even that helps, so the
+// driver is not asked while the process has none to spare.
+func (d *Device) tryAllocation(memoryType uint32, attempt func() error) error {
+	if !fd.HasSpare(allocationDescriptors) {
+		return fd.Explain(errs.New(ErrOutOfMemory, "vk: the driver needs file descriptors to allocate memory"))
+	}
 	err := attempt()
-	if !errors.Is(err, ErrOutOfMemory) {
-		return err
-	}
-	typesToFree := []uint32{memoryType}
-	local, noLocal := d.chooseMemoryType(math.MaxUint32, 0, MemoryDevice)
-	if noLocal == nil && local != memoryType {
-		typesToFree = append(typesToFree, local)
-	}
-	for _, typeToFree := range typesToFree {
-		forgotten := d.forgetFailure(typeToFree)
-		if !forgotten {
-			continue
-		}
-		err = attempt()
-		if !errors.Is(err, ErrOutOfMemory) {
-			break
-		}
+	if errors.Is(err, ErrOutOfMemory) && d.forgetFailure(memoryType) {
+		return attempt()
 	}
 	return err
 }

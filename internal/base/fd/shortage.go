@@ -11,6 +11,12 @@ import (
 // A driver closes what it has opened when it fails, so it may have run out although a few are free afterwards.
 const plenty = 64
 
+// HasSpare reports whether the process can open that many more descriptors.
+func HasSpare(count int) bool {
+	spare, _ := countSpare(count)
+	return spare >= count
+}
+
 // Shortage reports whether the process has no or hardly any descriptors to spare, and if so describes that.
 // It needs no descriptor itself.
 func Shortage() (finding errs.Finding, short bool) {

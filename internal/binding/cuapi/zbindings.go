@@ -318,6 +318,7 @@ type Driver struct {
 	cuModuleLoadDataEx,
 	cuModuleUnload,
 	cuModuleGetFunction,
+	cuModuleGetGlobal,
 	cuFuncGetAttribute,
 	cuFuncSetAttribute,
 	cuFuncGetParamInfo,
@@ -398,6 +399,7 @@ func LoadDriver(resolve ffi.Resolver) *Driver {
 		cuModuleLoadDataEx:                      resolve("cuModuleLoadDataEx"),
 		cuModuleUnload:                          resolve("cuModuleUnload"),
 		cuModuleGetFunction:                     resolve("cuModuleGetFunction"),
+		cuModuleGetGlobal:                       resolve("cuModuleGetGlobal_v2"),
 		cuFuncGetAttribute:                      resolve("cuFuncGetAttribute"),
 		cuFuncSetAttribute:                      resolve("cuFuncSetAttribute"),
 		cuFuncGetParamInfo:                      resolve("cuFuncGetParamInfo"),
@@ -885,6 +887,17 @@ func (t *Driver) CuModuleGetFunction(hfunc *uintptr, hmod uintptr, name *byte) f
 		ffi.Trace("cuModuleGetFunction", ffi.Named(returned, ResultNames), "hfunc", hfunc, "hmod", hmod, "name", name)
 	}
 	return ffi.Status{Call: "cuModuleGetFunction", Code: returned}
+}
+
+func (t *Driver) CuModuleGetGlobal(dptr *uint64, bytes *uint64, hmod uintptr, name *byte) ffi.Status {
+	if t.cuModuleGetGlobal == 0 {
+		return ffi.Status{Call: "cuModuleGetGlobal", Code: ffi.Missing}
+	}
+	returned := int32(ffi.Call(t.cuModuleGetGlobal, uintptr(unsafe.Pointer(dptr)), uintptr(unsafe.Pointer(bytes)), hmod, uintptr(unsafe.Pointer(name)), 0, 0, 0, 0, 0, 0, 0))
+	if ffi.Tracing {
+		ffi.Trace("cuModuleGetGlobal", ffi.Named(returned, ResultNames), "dptr", dptr, "bytes", bytes, "hmod", hmod, "name", name)
+	}
+	return ffi.Status{Call: "cuModuleGetGlobal", Code: returned}
 }
 
 func (t *Driver) CuFuncGetAttribute(pi *int32, attrib uint32, hfunc uintptr) ffi.Status {
