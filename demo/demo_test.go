@@ -66,6 +66,7 @@ func TestScenesMatchTheirReferences(t *testing.T) {
 }
 
 func TestRoutesGiveTheSamePixels(t *testing.T) {
+	SkipIfShort(t, "TestKeyChangesTheRoute")
 	size := Sweep(image.Pt(1279, 719), image.Pt(161, 97))
 	for name, tolerance := range map[string]uint8{"fractal": 0, "waves": 0, "image": 1} {
 		flags := fmt.Sprintf("-scene %s -size %dx%d -backend cuda -headless -frames 10", name, size.X, size.Y)

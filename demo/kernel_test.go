@@ -72,6 +72,7 @@ func TestNVRTCReloadsAKernelOnSave(t *testing.T) {
 }
 
 func TestNVRTCKernelsThatCannotStart(t *testing.T) {
+	SkipIfShort(t, "TestNVRTCReloadsAKernelOnSave")
 	NeedNVRTC(t)
 	Use(t)
 	for code, word := range map[string]string{

@@ -57,6 +57,7 @@ func TestAWallPlaysAtTheFilesRate(t *testing.T) {
 
 // A feed submits whenever it makes a ring, under the lock that the library was given.
 func TestWaitingForIdleTakesTheLibrarysQueueLock(t *testing.T) {
+	SkipIfShort(t, "TestAWallPlaysAtTheFilesRate")
 	Use(t)
 	s := start(t, "-headless -frames 1 -size 64x48"+videoFlag(t, testvideo.Stream(64, 48, 0, 10)))
 	var released atomic.Bool
@@ -74,6 +75,7 @@ func TestWaitingForIdleTakesTheLibrarysQueueLock(t *testing.T) {
 }
 
 func TestKeyTogglesTheEffect(t *testing.T) {
+	SkipIfShort(t, "TestAWallPlaysAtTheFilesRate")
 	Use(t, map[string]standin.Kernel{"neon": func(args []standin.Arg) bool {
 		plane := args[0].Levels[0]
 		copy(plane.Bytes, slices.Repeat([]byte{255}, plane.Pitch*plane.Height))

@@ -119,7 +119,7 @@ func TestTurnsOnEveryQueueFamily(t *testing.T) {
 }
 
 func TestDeviceCloseWaitsForTurnsOnABorrowedQueue(t *testing.T) {
-	skipIfShort(t, "TestTurnsOnEveryQueueFamily")
+	SkipIfShort(t, "TestTurnsOnEveryQueueFamily")
 	e := newEngineRig(t, 1<<20)
 	ring := e.ring(1, interop.InOrder, rgba(8, 8))
 	family := len(e.Queues) - 1

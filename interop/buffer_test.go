@@ -56,6 +56,7 @@ func TestBufferEndsCross(t *testing.T) {
 }
 
 func TestResourceInNoHandoverIsReadAfterItsKernels(t *testing.T) {
+	SkipIfShort(t, "TestStandaloneResourceIsReadAfterFramesThatWait")
 	r := newRig(t)
 	free := r.buffer(8)
 	h := r.handover(r.buffer(4))
@@ -69,7 +70,7 @@ func TestResourceInNoHandoverIsReadAfterItsKernels(t *testing.T) {
 }
 
 func TestReadWaitsForALaunchInProgress(t *testing.T) {
-	skipIfShort(t, "TestResourceInNoHandoverIsReadAfterItsKernels")
+	SkipIfShort(t, "TestStandaloneResourceIsReadAfterFramesThatWait")
 	spy := Spy(t)
 	r := openRig(t)
 	free := r.buffer(4)

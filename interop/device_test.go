@@ -110,6 +110,7 @@ func TestEveryFailureOfCuInitAllowsAFallback(t *testing.T) {
 
 // A lack of descriptors used to be diagnosed as a missing GPU, or as a Vulkan driver that is not in use.
 func TestOpenNamesALackOfDescriptors(t *testing.T) {
+	SkipIfShort(t, "TestDeviceOutlivesAShortageOfDescriptors")
 	if !InChild(t) { // A Vulkan driver may not recover, which should not fail the other tests too.
 		return
 	}

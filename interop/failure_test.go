@@ -51,7 +51,7 @@ func TestKernelFaultReleasesVulkan(t *testing.T) {
 
 // Close must not hang on a crashed kernel that the watchdog has not noticed yet.
 func TestCloseRightAfterAKernelFault(t *testing.T) {
-	skipIfShort(t, "TestKernelFaultReleasesVulkan")
+	SkipIfShort(t, "TestKernelFaultReleasesVulkan")
 	if !InChild(t) {
 		return
 	}
@@ -64,7 +64,7 @@ func TestCloseRightAfterAKernelFault(t *testing.T) {
 
 // Waiting for a turn whose kernel crashed must give the fault, and never success.
 func TestCrashedFrameIsNeverReportedFinished(t *testing.T) {
-	skipIfShort(t, "TestKernelFaultReleasesVulkan")
+	SkipIfShort(t, "TestKernelFaultReleasesVulkan")
 	if !InChild(t) {
 		return
 	}
@@ -76,6 +76,7 @@ func TestCrashedFrameIsNeverReportedFinished(t *testing.T) {
 }
 
 func TestCallersErrorDoesNotFailTheDevice(t *testing.T) {
+	SkipIfShort(t, "TestDeviceLostFailsEveryBlockedCall")
 	r := newRig(t)
 	Fails(t, r.onStream(r.handover(r.buffer(4)), func(*cu.Stream) error {
 		return interop.ErrDeviceLost

@@ -67,7 +67,7 @@ func TestCallerSubmitsForThemselves(t *testing.T) {
 
 // If the other side never takes its turn, a blocked call must end at its deadline, and Close must not hang.
 func TestTheOtherSideNeverComes(t *testing.T) {
-	skipIfShort(t, "TestPassingOutOfOrder")
+	SkipIfShort(t, "TestHandoverBetweenProcesses")
 	r := newRig(t)
 	empty := r.ring(2, interop.InOrder, rgba(4, 4))
 	full := r.ring(1, interop.InOrder, rgba(4, 4))
@@ -138,7 +138,7 @@ func TestMisusedTurnsNeverReachTheDriver(t *testing.T) {
 // A renderer abandons a recorded turn when its swapchain is out of date, and that must not disturb the image's
 // layout or ownership. The image changes layout in each turn, so validation would see a barrier out of step.
 func TestAbandonedVulkanTurnChangesNothing(t *testing.T) {
-	skipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
+	SkipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
 	r := newRig(t)
 	desc := rgba(33, 17)
 	desc.Layout = vk.LayoutTransferSrc
@@ -180,7 +180,7 @@ func TestResourceIsInOneHandoverAtATime(t *testing.T) {
 }
 
 func TestResourcesComeFreeWhenAClosedHandoversLastTurnEnds(t *testing.T) {
-	skipIfShort(t, "TestCloseWhileOthersBeginAndSubmit")
+	SkipIfShort(t, "TestCloseDuringAKernel")
 	r := newRig(t)
 	img := r.image(rgba(4, 4))
 	reader := r.reader(4, 4)

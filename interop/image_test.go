@@ -19,6 +19,7 @@ import (
 
 // If the two APIs pad rows or tiles differently, images of odd sizes come out garbled.
 func TestOddSizesAreExact(t *testing.T) {
+	SkipIfShort(t, "TestRandomImagesAreExact")
 	r := newRig(t)
 	for _, format := range []vk.Format{vk.FormatR8Unorm, vk.FormatR8G8Unorm, vk.FormatR8G8B8A8Unorm} {
 		for _, width := range unlessShort([]int{1, 107, 214, 320}, []int{1, 107}) {
@@ -39,6 +40,7 @@ func TestOddSizesAreExact(t *testing.T) {
 
 // Both APIs must find each mip level in the same place, and a level past the last must be an error.
 func TestMipLevels(t *testing.T) {
+	SkipIfShort(t, "TestRandomImagesAreExact")
 	r := newRig(t)
 	desc := rgba(300, 200)
 	desc.Levels = vk.MipLevels(300, 200)

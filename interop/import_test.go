@@ -210,7 +210,7 @@ func TestOwnImageKeepsItsContents(t *testing.T) {
 }
 
 func TestImportOfAnOwnImageIsNeverLeftRunning(t *testing.T) {
-	skipIfShort(t, "TestOwnImageKeepsItsContents")
+	SkipIfShort(t, "TestOwnImageKeepsItsContents")
 	e := newEngineRig(t, 1<<20)
 	desc := rgba(8, 8)
 	desc.Usage = vk.ImageUsageSampled
@@ -223,6 +223,7 @@ func TestImportOfAnOwnImageIsNeverLeftRunning(t *testing.T) {
 }
 
 func TestWrongImportsAreRefused(t *testing.T) {
+	SkipIfShort(t, "TestOneBlockHoldsSeveralResources")
 	e := newEngineRig(t, 16<<20)
 	desc := rgba(64, 64)
 	desc.Usage = vk.ImageUsageSampled
@@ -380,7 +381,7 @@ func TestRingOverOwnResources(t *testing.T) {
 }
 
 func TestBlockClosesAtAnyMoment(t *testing.T) {
-	skipIfShort(t, "TestOneBlockHoldsSeveralResources")
+	SkipIfShort(t, "TestOneBlockHoldsSeveralResources")
 	e := newEngineRig(t, 1<<20)
 	for round := range 50 {
 		block := Must(e.ImportBlock(interop.BlockDesc{Memory: e.memory, Size: 1 << 20}))(t)
@@ -400,7 +401,7 @@ func TestBlockClosesAtAnyMoment(t *testing.T) {
 
 // An import must leak no handle or file, whichever of its driver calls fails.
 func TestFailedImportsLeakNothing(t *testing.T) {
-	skipIfShort(t, "TestFailedConstructorsLeakNothing")
+	SkipIfShort(t, "TestBadImagesAreRefusedBeforeAllocating")
 	spy := Spy(t)
 	e := openEngineRig(t, 4<<20)
 	desc := rgba(8, 8)

@@ -69,6 +69,7 @@ func TestLabelsReachDebuggersAndErrors(t *testing.T) {
 }
 
 func TestTheWatchdogLeavesAGraphCaptureAlone(t *testing.T) {
+	SkipIfShort(t, "TestTurnsOnTheCallersContextAndStream")
 	Need(t)
 	r := newRig(t)
 	stream := Must(r.CUDA().NewStream())(t)

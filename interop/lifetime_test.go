@@ -19,7 +19,7 @@ import (
 
 // CUDA takes over an imported file descriptor. Closing that number again would close some other file.
 func TestCloseLeavesOtherFilesOpen(t *testing.T) {
-	skipIfShort(t, "TestUseAfterDeviceClose")
+	SkipIfShort(t, "TestUseAfterDeviceClose")
 	r := newRig(t)
 	closers := []io.Closer{r.image(rgba(8, 8)), r.buffer(8), r.ring(2, interop.InOrder, rgba(8, 8))}
 	var files []*os.File
@@ -38,6 +38,7 @@ func TestCloseLeavesOtherFilesOpen(t *testing.T) {
 
 // A constructor must leak no handle or file, whichever of its driver calls fails.
 func TestFailedConstructorsLeakNothing(t *testing.T) {
+	SkipIfShort(t, "TestBadImagesAreRefusedBeforeAllocating")
 	spy := Spy(t)
 	r := rigOn(t, Must(interop.Open(interop.Options{}))(t))
 	ctx := t.Context()
@@ -94,7 +95,7 @@ func (r *rig) staysFlat(n int, cycle func(i int)) {
 
 // Closing a resource must give back all of its GPU memory and file descriptors.
 func TestCreateWriteCloseCycles(t *testing.T) {
-	skipIfShort(t, "TestResizeWithFramesInFlight")
+	SkipIfShort(t, "TestResizeWithFramesInFlight")
 	r := newRig(t)
 	side := Pick(4096, 64)
 	r.staysFlat(Sweep(2000, 50), func(i int) {
@@ -172,6 +173,7 @@ func (r *rig) blockQueue() (release func()) {
 
 // Closing a ring must fail the calls that are using it, and must not wait for the caller's other GPU work.
 func TestCloseWhileOthersBeginAndSubmit(t *testing.T) {
+	SkipIfShort(t, "TestCloseDuringAKernel")
 	r := newRig(t)
 	ring := r.ring(1, interop.InOrder, rgba(8, 8))
 	reader := r.reader(8, 8)
@@ -193,7 +195,7 @@ func TestCloseWhileOthersBeginAndSubmit(t *testing.T) {
 
 // Closing a running ring must not hang or crash, whichever call it interrupts.
 func TestCloseAtAnyMoment(t *testing.T) {
-	skipIfShort(t, "TestCloseWhileOthersBeginAndSubmit")
+	SkipIfShort(t, "TestCloseDuringAKernel")
 	r := newRig(t)
 	reader := r.reader(8, 8)
 	loop := func(step func() error) func(time.Duration) error {
@@ -220,6 +222,7 @@ func TestCloseAtAnyMoment(t *testing.T) {
 }
 
 func TestCancelledCallsCleanUpAfterThemselves(t *testing.T) {
+	SkipIfShort(t, "TestCloseDuringAKernel")
 	spy := Spy(t)
 	r := openRig(t)
 	img := r.image(rgba(8, 8))
@@ -276,7 +279,7 @@ func TestUseAfterDeviceClose(t *testing.T) {
 // A full GPU must give ErrOutOfMemory, and the device must work again once memory is freed. The test fills the GPU
 // with plain allocations, as another program would.
 func TestFullGPU(t *testing.T) {
-	skipIfShort(t, "TestFailedConstructorsLeakNothing")
+	SkipIfShort(t, "TestBadImagesAreRefusedBeforeAllocating")
 	Need(t)
 	r := newRig(t)
 	var plain []*cu.Memory

@@ -44,6 +44,7 @@ func watchWaits(spy *intercept.Spy) func() []vk.Point {
 }
 
 func TestVulkanTurnWaitsUnlessTheLastOneWentToTheSameQueue(t *testing.T) {
+	SkipIfShort(t, "TestTurnsOnEveryQueueFamily")
 	spy := Spy(t)
 	r := openRig(t)
 	host, lastWaits := r.Vulkan().Host(), watchWaits(spy)
@@ -98,6 +99,7 @@ func kernelsAndBarriers(calls []string) (pattern string) {
 }
 
 func TestKernelsInTheQueueHaveBarriersBetweenThem(t *testing.T) {
+	SkipIfShort(t, "TestKernelBetweenTheCallersPasses")
 	spy := Spy(t)
 	r := openRig(t)
 	cuda, vulkan := interop.CUDA, interop.Vulkan
@@ -145,6 +147,7 @@ func (r *rig) turnsAheadOfTheGPU(source interop.Source, before func(context.Cont
 
 // Without these limits a fast host would queue work, and so add latency, without end.
 func TestTheHostRunsOnlySoFarAheadOfTheGPU(t *testing.T) {
+	SkipIfShort(t, "TestTurnsInAnyOrder")
 	r := newRig(t)
 	nothing := func(context.Context) error { return nil }
 	if ahead := r.turnsAheadOfTheGPU(r.handover(r.image(rgba(33, 17))), nothing); ahead != 4 {

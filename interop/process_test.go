@@ -120,7 +120,7 @@ func TestHandoverBetweenProcesses(t *testing.T) {
 
 // If the other process is killed while its kernel runs, this one must get an error instead of waiting for ever.
 func TestKilledPeerGivesAnError(t *testing.T) {
-	skipIfShort(t, "TestPeerThatMisbehaves")
+	SkipIfShort(t, "TestHandoverBetweenProcesses")
 	r, h, isPeer := asPeer(t)
 	if isPeer {
 		OK(t, r.onCUDA(h, func(turn interop.CUDATurn) error { return r.paint(turn, 2, 5*time.Second) }), h.Pass())
@@ -215,6 +215,7 @@ func TestEveryKindOfImageIsSent(t *testing.T) {
 }
 
 func TestPassingOutOfOrder(t *testing.T) {
+	SkipIfShort(t, "TestHandoverBetweenProcesses")
 	r := newRig(t)
 	h := r.handover(r.buffer(4))
 	Fails(t, h.Pass(), interop.ErrTurn, "Send it first")
@@ -236,7 +237,7 @@ func TestPassingOutOfOrder(t *testing.T) {
 }
 
 func TestFailureHereReachesThePeer(t *testing.T) {
-	skipIfShort(t, "TestPeerThatMisbehaves")
+	SkipIfShort(t, "TestHandoverBetweenProcesses")
 	r := newRig(t)
 	h := r.handover(r.buffer(4))
 	received := r.connect(h, r)
@@ -254,6 +255,7 @@ func TestFailureHereReachesThePeer(t *testing.T) {
 }
 
 func TestPeerThatMisbehaves(t *testing.T) {
+	SkipIfShort(t, "TestHandoverBetweenProcesses")
 	r := newRig(t)
 	buffer := r.buffer(4)
 	for says, c := range map[string]struct {
@@ -311,7 +313,7 @@ func (c captured) offer(tb testing.TB) (receiver, sender *net.UnixConn) {
 }
 
 func TestReceiverChecksTheDescription(t *testing.T) {
-	skipIfShort(t, "TestEveryKindOfImageIsSent")
+	SkipIfShort(t, "TestEveryKindOfImageIsSent")
 	spy := Spy(t)
 	r := openRig(t)
 	good := r.capture(r.image(rgba(64, 64)), r.buffer(1000))
@@ -355,7 +357,7 @@ func TestReceiverChecksTheDescription(t *testing.T) {
 
 // Send and Receive must leak no handle or file, whichever of their driver calls fails.
 func TestFailedSendAndReceiveLeakNothing(t *testing.T) {
-	skipIfShort(t, "TestFailedConstructorsLeakNothing")
+	SkipIfShort(t, "TestBadImagesAreRefusedBeforeAllocating")
 	spy := Spy(t)
 	r := openRig(t)
 	img := r.image(rgba(8, 8))

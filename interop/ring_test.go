@@ -81,7 +81,7 @@ func TestEveryFrameArrivesWhole(t *testing.T) {
 			c.producerPause = 10 * c.producerPause
 			c.consumerPause = 10 * c.consumerPause
 			t.Run(fmt.Sprintf("ring of %d, slow %s, no GPU wait", depth, slow), func(t *testing.T) {
-				skipIfShort(t, "the run with the GPU wait")
+				SkipIfShort(t, "the run with the GPU wait")
 				wrong := c.run(t)
 				if wrong == 0 {
 					t.Error("no frame was wrong, so this test would not notice a missing wait")
@@ -93,6 +93,7 @@ func TestEveryFrameArrivesWhole(t *testing.T) {
 
 // Abandoned turns must not hang a ring, and timeline values must keep rising where 32 bits would wrap.
 func TestAbandonedTurnsAcrossThe32BitLimit(t *testing.T) {
+	SkipIfShort(t, "TestFrameLoopGainsNoLagFromAbandonedTurns")
 	r := newRig(t)
 	r.StartTimelinesAt(1<<32 - 2)
 	ring := r.ring(2, interop.InOrder, rgba(8, 8))
@@ -260,7 +261,7 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 
 // In a Latest ring, a held frame must not stall the producer, and a slow frame must not stall the consumer.
 func TestLatestSidesDoNotWaitForEachOther(t *testing.T) {
-	skipIfShort(t, "TestLatestRingsInOneSubmit")
+	SkipIfShort(t, "TestLatestRingsInOneSubmit")
 	r := newRig(t)
 	ring := r.ring(3, interop.Latest, rgba(8, 8))
 	reader := r.reader(8, 8)

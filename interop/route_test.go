@@ -73,6 +73,7 @@ func TestQueueRouteFrameIsOneSubmission(t *testing.T) {
 }
 
 func TestQueueRouteInEveryKindOfRing(t *testing.T) {
+	SkipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
 	r := newRig(t)
 	cuda, vulkan := interop.CUDA, interop.Vulkan
 	for _, stages := range [][]interop.Side{
@@ -118,6 +119,7 @@ func TestQueueRouteInEveryKindOfRing(t *testing.T) {
 }
 
 func TestUnsubmittedKernelsComeFirst(t *testing.T) {
+	SkipIfShort(t, "TestFlushRunsEndedKernelsBeforeClose")
 	r := newRig(t)
 	counter := r.counter(4)
 	free := r.counter(4)
@@ -144,7 +146,7 @@ func TestUnsubmittedKernelsComeFirst(t *testing.T) {
 }
 
 func TestFramesKeepTheirOrderInTheQueue(t *testing.T) {
-	skipIfShort(t, "TestUnsubmittedKernelsComeFirst")
+	SkipIfShort(t, "TestFlushRunsEndedKernelsBeforeClose")
 	r := newRig(t)
 	total := r.counter(4)
 	free := r.counter(4)
@@ -171,7 +173,7 @@ func TestFramesKeepTheirOrderInTheQueue(t *testing.T) {
 }
 
 func TestDeviceClosesDuringASubmission(t *testing.T) {
-	skipIfShort(t, "TestClosingWhatARecordedKernelUses")
+	SkipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
 	spy := Spy(t)
 	r := openRig(t)
 	ring := r.queueRing(interop.RingDesc{})
@@ -200,6 +202,7 @@ func TestDeviceClosesDuringASubmission(t *testing.T) {
 
 // On the queue route, closing a kernel or a buffer must not free it while a recorded launch still needs it.
 func TestClosingWhatARecordedKernelUses(t *testing.T) {
+	SkipIfShort(t, "TestQueueRouteFrameIsOneSubmission")
 	r := newRig(t)
 	ring := r.queueRing(interop.RingDesc{})
 	reader := r.reader(33, 17)
@@ -301,6 +304,7 @@ func TestKernelBetweenTheCallersPasses(t *testing.T) {
 
 // A narrow barrier would let the GPU read a dispatch's size before the kernel has written it.
 func TestIndirectBuffersGetAFullBarrier(t *testing.T) {
+	SkipIfShort(t, "TestKernelBetweenTheCallersPasses")
 	spy := Spy(t)
 	r := openRig(t)
 	var full bool
@@ -472,7 +476,7 @@ func TestQueueRouteOnOtherQueues(t *testing.T) {
 
 // What the queue route makes on first use must not leak, whichever driver call fails.
 func TestFailedQueueLaunchLeaksNothing(t *testing.T) {
-	skipIfShort(t, "TestFailedConstructorsLeakNothing")
+	SkipIfShort(t, "TestBadImagesAreRefusedBeforeAllocating")
 	spy := Spy(t)
 	r := openRig(t)
 	FailEachCall(t, spy, func() (io.Closer, error) {

@@ -312,7 +312,7 @@ func TestRandomImagesAreExact(t *testing.T) {
 
 // Large allocations have pages of their own kind.
 func TestLargeImagesAreExact(t *testing.T) {
-	skipIfShort(t, "TestRandomImagesAreExact")
+	SkipIfShort(t, "TestRandomImagesAreExact")
 	Need(t)
 	e := newEngineRig(t, 64<<20)
 	for _, desc := range []interop.ImageDesc{
@@ -333,7 +333,7 @@ func TestLargeImagesAreExact(t *testing.T) {
 
 // The two APIs can disagree on where each layer starts when an image has fewer levels than a full mip chain.
 func TestLayersWithAPartialChain(t *testing.T) {
-	skipIfShort(t, "TestRandomImagesAreExact")
+	SkipIfShort(t, "TestRandomImagesAreExact")
 	e := newEngineRig(t, 4<<20)
 	for _, desc := range []interop.ImageDesc{
 		{Width: 87, Height: 13, Layers: 4, Levels: 2, Format: vk.FormatR8G8B8A8Unorm},

@@ -124,6 +124,7 @@ func (s *soak) run(frames int, skew uint32) (seen, wrong int) {
 }
 
 func TestSoak(t *testing.T) {
+	SkipIfShort(t, "TestThreeStages")
 	for route, full := range map[interop.Route]int{interop.RouteQueue: 1_000_000, interop.RouteStream: 200_000} {
 		t.Run(route.String(), func(t *testing.T) {
 			Use(t)

@@ -43,6 +43,7 @@ func TestFrameLoopGainsNoLagFromAbandonedTurns(t *testing.T) {
 
 // A launch blocks in the driver when its stream is full, and loading or unloading a module blocks for long.
 func TestABlockedDriverCallHoldsUpNothingElse(t *testing.T) {
+	SkipIfShort(t, "TestSmallCopiesMakeNoDriverObjects")
 	spy := Spy(t)
 	r := openRig(t)
 	busy, other, standalone := r.handover(r.buffer(4)), r.queueRing(interop.RingDesc{}), r.counter(4)
@@ -82,6 +83,7 @@ func TestABlockedDriverCallHoldsUpNothingElse(t *testing.T) {
 }
 
 func TestReadGivesUpOnALaunchThatIsStuck(t *testing.T) {
+	SkipIfShort(t, "TestSmallCopiesMakeNoDriverObjects")
 	spy := Spy(t)
 	r := openRig(t)
 	h, standalone := r.handover(r.buffer(4)), r.counter(4)
@@ -152,6 +154,7 @@ func TestDeviceOutlivesAShortageOfDescriptors(t *testing.T) {
 }
 
 func TestReadWhileItsHandoverCloses(t *testing.T) {
+	SkipIfShort(t, "TestSmallCopiesMakeNoDriverObjects")
 	r := newRig(t)
 	buffer := r.buffer(4)
 	OK(t, buffer.Write(r.ctx, 0, []byte{9, 0, 0, 0}))
@@ -239,6 +242,7 @@ func TestFlushRunsEndedKernelsBeforeClose(t *testing.T) {
 }
 
 func TestDriverThatRefusesPTXHasNoQueueRoute(t *testing.T) {
+	SkipIfShort(t, "TestDeviceWithoutTheQueueRoute")
 	spy := Spy(t)
 	r := openRig(t)
 	spy.Override("vkCreateCuModuleNVX", func(intercept.Args, intercept.Func) uintptr {

@@ -305,7 +305,7 @@ func near(a, b [4]float32) bool {
 
 // A surface must store bytes unchanged. A texture must decode sRGB, and must not reorder BGRA.
 func TestSRGBAndBGRA(t *testing.T) {
-	skipIfShort(t, "TestTexturesAgreeWithVulkan")
+	SkipIfShort(t, "TestTexturesAgreeWithVulkan")
 	Need(t)
 	r := newRig(t)
 	for format, want := range map[vk.Format][4]float32{

@@ -80,6 +80,7 @@ func flat(samples ...int) sampler {
 // A decoder pads its rows and adds rows below the picture. None of that may bleed into the image, at any
 // scale, and an odd size must keep its last chroma sample.
 func TestPaddingNeverShows(t *testing.T) {
+	SkipIfShort(t, "TestScalingAndChromaPositions")
 	type layout struct{ width, height, pitch, rows int }
 	b := newConverterRig(t)
 	padded := Sweep(layout{1920, 1080, 2048, 1088}, layout{120, 40, 128, 48})

@@ -124,6 +124,7 @@ func TestFieldsComeApartOrTogether(t *testing.T) {
 }
 
 func TestAPacketOfSeveralPicturesLosesNone(t *testing.T) {
+	SkipIfShort(t, "TestFieldsComeApartOrTogether")
 	Need(t)
 	dev := open(t)
 	for _, path := range []string{"demux/testdata/h264.mp4", "testdata/hevc10.mp4"} {
@@ -188,6 +189,7 @@ func lose(clip []video.Packet) (sent []video.Packet, intact map[time.Duration]bo
 // A live stream that is joined between keyframes, loses packets and restarts its times must never start with
 // a spoilt frame, and must be exact again from each keyframe that arrives.
 func TestALossyStreamJoinedLate(t *testing.T) {
+	SkipIfShort(t, "TestLowLatencyAndSeeking")
 	dev := open(t)
 	clips := map[string][]video.Packet{"": packetsOf(shots(64, 48, 0, 10))}
 	if Real() {
@@ -234,6 +236,7 @@ func TestALossyStreamJoinedLate(t *testing.T) {
 
 // A process can make only about 2,000 callbacks, so decoders that each made their own would end in a panic.
 func TestManyDecoders(t *testing.T) {
+	SkipIfShort(t, "TestAFrameKnowsItsFormat")
 	Spy(t)
 	dev := openDevice(t)
 	packet := packetOf(shots(64, 48, 0, 1)[0])

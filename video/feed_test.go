@@ -20,6 +20,7 @@ import (
 // When a stream changes its size, even by two rows within the same coded size, every frame must be exact at
 // its own size.
 func TestStreamsOfDifferentSizesJoined(t *testing.T) {
+	SkipIfShort(t, "TestAFrameHeldAcrossAChangeOfSize")
 	dev := open(t)
 	list := slices.Concat(
 		shots(64, 530, 0, 12),
@@ -66,6 +67,7 @@ func TestAFrameHeldAcrossAChangeOfSize(t *testing.T) {
 
 // Neither a slow conversion nor a slow consumer may let the decoder overwrite a frame that is yet to be read.
 func TestDelaysOnEitherSide(t *testing.T) {
+	SkipIfShort(t, "TestASlowConsumerHoldsTheDecoderBack")
 	dev := open(t)
 	list := shots(64, 48, 0, Sweep(40, Pick(20, 40)))
 	converter := Must(video.NewConverter(dev))(t)
@@ -122,6 +124,7 @@ func TestASlowConsumerHoldsTheDecoderBack(t *testing.T) {
 }
 
 func TestALiveFeedGivesTheLatestFrame(t *testing.T) {
+	SkipIfShort(t, "TestAFrameHeldAcrossAChangeOfSize")
 	spy := Spy(t)
 	dev := openDevice(t)
 	ctx := t.Context()
@@ -172,6 +175,7 @@ func (f *failAfter) Next() (packet video.Packet, err error) {
 }
 
 func TestClosingWakesBothSides(t *testing.T) {
+	SkipIfShort(t, "TestAFailingSourceReachesTheConsumer")
 	for _, whole := range []bool{false, true} {
 		t.Run(fmt.Sprint("the device: ", whole), func(t *testing.T) {
 			dev := open(t)
@@ -226,6 +230,7 @@ func TestFeedsThatAreRefused(t *testing.T) {
 // Whichever driver call fails while a feed is made or starts to decode, the error must name the call, and no
 // handle or file descriptor may leak.
 func TestEachCallOfAFeedFails(t *testing.T) {
+	SkipIfShort(t, "TestFeedsThatAreRefused")
 	spy := Spy(t)
 	dev := openDevice(t)
 	desc := video.FeedDesc{Decoder: lowLatencyH264, Image: comparedImage, Depth: 1}
@@ -242,6 +247,7 @@ func TestEachCallOfAFeedFails(t *testing.T) {
 }
 
 func TestMemoryStaysFlat(t *testing.T) {
+	SkipIfShort(t, "TestASlowConsumerHoldsTheDecoderBack")
 	Use(t)
 	dev := Must(interop.Open(interop.Options{}))(t) // The validation layer would add memory of its own.
 	defer dev.Close()

@@ -22,6 +22,7 @@ func newGroup(t *testing.T, dev *interop.Device, count int, mode interop.Mode, d
 
 // A stream that stalls, or that keeps reconnecting at new sizes, must not cost the other feeds a frame.
 func TestOneStreamStallsAndOneReconnects(t *testing.T) {
+	SkipIfShort(t, "TestAGroupWaitsForAllOrItsDeadline")
 	const stalling, reconnecting = 0, 1
 	dev := open(t)
 	g := newGroup(t, dev, 16, interop.InOrder, 5*time.Millisecond)

@@ -34,23 +34,22 @@ func decoder(t *testing.T) func(out io.Writer, path string) error {
 }
 
 // checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5 of the frames. With
-// -short it leaves out a file whose frames it has already seen in another container, as package demux
-// compares the containers.
+// -short it takes one file of each codec, as package demux compares the containers.
 func checkSums(t *testing.T, folder string) {
 	decodeTo := decoder(t)
 	table := string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))
 	seen := map[string]bool{}
 	for _, line := range strings.Split(strings.TrimSpace(table), "\n")[1:] {
 		columns := strings.Fields(line)
-		want := columns[len(columns)-1]
-		if seen[want] && testing.Short() {
+		codec, want := columns[1], columns[len(columns)-1]
+		if seen[codec] && testing.Short() {
 			continue
 		}
-		seen[want] = true
+		seen[codec] = true
 		sum := md5.New()
 		err := decodeTo(sum, filepath.Join(folder, columns[0]))
 		got := fmt.Sprintf("%x", sum.Sum(nil))
-		if err != nil && columns[1] == "av1" {
+		if err != nil && codec == "av1" {
 			Fails(t, err, interop.ErrNotSupported, "AV1")
 		} else if err != nil || got != want {
 			t.Errorf("%s gave %s, %v", columns[0], got, err)
@@ -66,15 +65,14 @@ func TestDecodePublicStreams(t *testing.T) {
 	if folder == "" {
 		t.Skip("needs VKCUDA_TEST_VIDEO")
 	}
-	if testing.Short() {
-		t.Skip("with -short, TestDecodeAgreesWithFFmpeg checks each codec")
-	}
+	SkipIfShort(t, "TestDecodeAgreesWithFFmpeg")
 	checkSums(t, folder)
 }
 
 // A file that is cut off must give its good frames and then an error, and a stream that the GPU cannot decode
 // must be refused by name. The format must be told from the content, even in a pipe.
 func TestDecodePipesAndDamage(t *testing.T) {
+	SkipIfShort(t, "TestDecodeAgreesWithFFmpeg")
 	decodeTo := decoder(t)
 	var whole, part bytes.Buffer
 	OK(t, decodeTo(&whole, clips+"vp9-10.webm"))

@@ -53,6 +53,7 @@ func TestBenchJSON(t *testing.T) {
 }
 
 func TestBenchTableWithABaseline(t *testing.T) {
+	SkipIfShort(t, "TestBenchJSON")
 	Use(t)
 	baseline := filepath.Join(t.TempDir(), "baseline")
 	script := "#!/bin/sh\n" + `echo '[{"name": "queue", "us_per_frame": '$1$2$3$4'}]'`
@@ -65,6 +66,7 @@ func TestBenchTableWithABaseline(t *testing.T) {
 }
 
 func TestBenchNoticesWrongPixels(t *testing.T) {
+	SkipIfShort(t, "TestBenchJSON")
 	Spy(t).Override("cuLaunchKernel", func(intercept.Args, intercept.Func) uintptr { return 0 })
 	Fails(t, Err(vkcuda(t, briefly)), nil, "host", "texel")
 }

@@ -8,6 +8,7 @@ import (
 )
 
 func TestPyTorchWritesTheBuffer(t *testing.T) {
+	SkipIfShort(t, "interop's TestBareFileIsSharedWithItsMaker")
 	Need(t)
 	OK(t, run(t.Context(), interop.Options{Validate: true, Logger: Logger(t)}))
 }

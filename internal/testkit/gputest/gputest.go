@@ -39,6 +39,14 @@ func Sweep[T any](all, few T) T {
 	return few
 }
 
+// SkipIfShort leaves a test out of the quick tier. other is a test in that tier which touches the same feature.
+func SkipIfShort(t *testing.T, other string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("with -short, %s touches this feature", other)
+	}
+}
+
 // Need skips a test that the stand-in cannot serve.
 func Need(tb testing.TB) {
 	tb.Helper()
