@@ -34,22 +34,23 @@ func decoder(t *testing.T) func(out io.Writer, path string) error {
 }
 
 // checkSums decodes the files in a folder's expected.tsv, whose last column is the MD5 of the frames. With
-// -short it takes one file of each codec, as package demux compares the containers.
+// -short it takes one file of each family of names, such as "hevc10", as package demux compares the containers.
 func checkSums(t *testing.T, folder string) {
 	decodeTo := decoder(t)
 	table := string(Must(os.ReadFile(filepath.Join(folder, "expected.tsv")))(t))
 	seen := map[string]bool{}
 	for _, line := range strings.Split(strings.TrimSpace(table), "\n")[1:] {
 		columns := strings.Fields(line)
-		codec, want := columns[1], columns[len(columns)-1]
-		if seen[codec] && testing.Short() {
+		want := columns[len(columns)-1]
+		family, _, _ := strings.Cut(strings.ReplaceAll(filepath.Base(columns[0]), "-", "."), ".")
+		if seen[family] && testing.Short() {
 			continue
 		}
-		seen[codec] = true
+		seen[family] = true
 		sum := md5.New()
 		err := decodeTo(sum, filepath.Join(folder, columns[0]))
 		got := fmt.Sprintf("%x", sum.Sum(nil))
-		if err != nil && codec == "av1" {
+		if err != nil && columns[1] == "av1" {
 			Fails(t, err, interop.ErrNotSupported, "AV1")
 		} else if err != nil || got != want {
 			t.Errorf("%s gave %s, %v", columns[0], got, err)
