@@ -35,10 +35,13 @@ func TestScenesMatchTheirReferences(t *testing.T) {
 		map[string]string{"headless": "-headless", "window": displayFlag()},
 		map[string]string{"headless": "-headless", "window": "", "second device": "-display-device display"},
 	)
+	names := []string{"fractal", "waves", "image"}
 	if Real() && testing.Short() {
-		delete(ways, "window") // TestWindowFollowsTheUser shows each scene in a window.
+		// TestWindowFollowsTheUser shows each scene in a window.
+		delete(ways, "window")
+		names = names[:1]
 	}
-	for _, name := range []string{"fractal", "waves", "image"} {
+	for _, name := range names {
 		flags := fmt.Sprintf("-scene %s -size %dx%d", name, size.X, size.Y)
 		want, later := reference(t, flags, frames-1), reference(t, flags, frames+29)
 		for way, more := range ways {

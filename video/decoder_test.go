@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,6 +87,9 @@ func TestFramesComeInDisplayOrderWithTheirTimes(t *testing.T) {
 		"testdata/hevc10.ts":         hdr,
 		"testdata/vp9-10.webm":       wide,
 	} {
+		if testing.Short() && !strings.HasSuffix(path, ".mp4") {
+			continue // Package demux compares the containers' times.
+		}
 		var frames frameLog
 		codec, packets := readClip(t, path)
 		decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: codec}))(t)

@@ -50,7 +50,11 @@ func TestStreamsOfDifferentSizesJoined(t *testing.T) {
 
 // A frame that the consumer holds must stay valid while the feed moves to a ring of another size.
 func TestAFrameHeldAcrossAChangeOfSize(t *testing.T) {
-	for _, mode := range []interop.Mode{interop.InOrder, interop.Latest} {
+	modes := []interop.Mode{interop.InOrder, interop.Latest}
+	if testing.Short() {
+		modes = modes[:1]
+	}
+	for _, mode := range modes {
 		t.Run(fmt.Sprint(mode), func(t *testing.T) {
 			dev := open(t)
 			ctx := t.Context()

@@ -284,7 +284,11 @@ func (m *model) checkNotStuck() {
 }
 
 func TestInvariantsHoldInRandomOrders(t *testing.T) {
-	for seed := range uint64(600) {
+	seeds := uint64(600)
+	if testing.Short() {
+		seeds = 60
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := newModel(t, seed)
 			for range 400 {
