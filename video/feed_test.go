@@ -50,11 +50,7 @@ func TestStreamsOfDifferentSizesJoined(t *testing.T) {
 
 // A frame that the consumer holds must stay valid while the feed moves to a ring of another size.
 func TestAFrameHeldAcrossAChangeOfSize(t *testing.T) {
-	modes := []interop.Mode{interop.InOrder, interop.Latest}
-	if testing.Short() {
-		modes = modes[:1]
-	}
-	for _, mode := range modes {
+	for _, mode := range []interop.Mode{interop.InOrder, interop.Latest} {
 		t.Run(fmt.Sprint(mode), func(t *testing.T) {
 			dev := open(t)
 			ctx := t.Context()
