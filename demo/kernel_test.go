@@ -29,11 +29,8 @@ func TestNVRTCReloadsAKernelOnSave(t *testing.T) {
 		copy(plane.Bytes, slices.Repeat([]byte{0, 0, 0, 255}, plane.Pitch*plane.Height/4))
 		return true
 	}})
-	routes := []string{"stream", "queue"}
-	if testing.Short() {
-		routes = routes[1:] // the scenes' tests launch on both routes
-	}
-	for _, route := range routes {
+	// With -short one route is enough, as the scenes' tests launch on both.
+	for _, route := range UnlessShort([]string{"stream", "queue"}, []string{"queue"}) {
 		folder := t.TempDir()
 		save := func(name, text string) { OK(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666)) }
 		save("flat.cu", flatKernel)

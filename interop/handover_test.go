@@ -18,7 +18,7 @@ import (
 // that runs early or late leaves a wrong entry.
 func TestTurnsInAnyOrder(t *testing.T) {
 	r := newRig(t)
-	turns := unlessShort(300, 40)
+	turns := UnlessShort(300, 40)
 	words := r.buffer(4 * (turns + 1))
 	OK(t, words.Write(r.ctx, 0, make([]byte, 4)))
 	h := r.handover(words)

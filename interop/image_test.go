@@ -22,12 +22,12 @@ func TestOddSizesAreExact(t *testing.T) {
 	SkipIfShort(t, "TestRandomImagesAreExact")
 	r := newRig(t)
 	for _, format := range []vk.Format{vk.FormatR8Unorm, vk.FormatR8G8Unorm, vk.FormatR8G8B8A8Unorm} {
-		for _, width := range unlessShort([]int{1, 107, 214, 320}, []int{1, 107}) {
+		for _, width := range UnlessShort([]int{1, 107, 214, 320}, []int{1, 107}) {
 			var descs []interop.ImageDesc
 			for height := 1; height <= 300; height++ {
 				// The stand-in gets only the heights at which a layout is likeliest to go wrong.
 				awkward := height < 10 || height%64 < 2 || height == 300
-				if unlessShort(Real() || awkward, height == 1 || height == 65) {
+				if UnlessShort(Real() || awkward, height == 1 || height == 65) {
 					descs = append(descs, interop.ImageDesc{Width: width, Height: height, Format: format})
 				}
 			}

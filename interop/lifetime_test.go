@@ -121,8 +121,8 @@ func TestCloseDuringAKernel(t *testing.T) {
 		{"a buffer in no hand-over", func(_, free *interop.Buffer, _ *interop.Kernel) error { return free.Close() }},
 		{"the kernel", func(_, _ *interop.Buffer, k *interop.Kernel) error { return k.Close() }},
 	} {
-		for _, endFirst := range unlessShort([]bool{true, false}, []bool{true}) {
-			pause := unlessShort[uint32](100_000, 20_000)
+		for _, endFirst := range UnlessShort([]bool{true, false}, []bool{true}) {
+			pause := UnlessShort[uint32](100_000, 20_000)
 			member := r.buffer(4)
 			free := r.buffer(4)
 			k := Must(r.LoadKernel(append([]byte("// "+c.name+"\n"), PTX...), "increment"))(t)

@@ -63,13 +63,13 @@ func (c race) run(t *testing.T) (wrong int) {
 
 // A slow producer or consumer must not cause a frame to be lost, repeated or mixed with another.
 func TestEveryFrameArrivesWhole(t *testing.T) {
-	for _, depth := range unlessShort([]int{1, 2, 3}, []int{2}) {
+	for _, depth := range UnlessShort([]int{1, 2, 3}, []int{2}) {
 		for slow, c := range map[string]race{
 			"producer": {producerPause: time.Millisecond},
 			"consumer": {consumerPause: time.Millisecond},
 		} {
 			c.depth = depth
-			c.frames = Sweep(1000, unlessShort(200, 20))
+			c.frames = Sweep(1000, UnlessShort(200, 20))
 			t.Run(fmt.Sprintf("ring of %d, slow %s", depth, slow), func(t *testing.T) {
 				wrong := c.run(t)
 				if wrong > 0 {
@@ -99,7 +99,7 @@ func TestAbandonedTurnsAcrossThe32BitLimit(t *testing.T) {
 	ring := r.ring(2, interop.InOrder, rgba(8, 8))
 	reader := r.reader(8, 8)
 	last := []uint64{1<<32 - 2, 1<<32 - 2}
-	for frame := uint64(1); frame <= Sweep(10_000, unlessShort[uint64](1000, 30)); frame++ {
+	for frame := uint64(1); frame <= Sweep(10_000, UnlessShort[uint64](1000, 30)); frame++ {
 		if frame%7 == 0 {
 			turn := Must(ring.BeginCUDA(r.ctx))(t)
 			OK(t, r.paint(turn, frame+100, 0))
@@ -123,7 +123,7 @@ func TestAbandonedTurnsAcrossThe32BitLimit(t *testing.T) {
 // Vulkan writes a number, CUDA increments it and Vulkan reads it, each on its own goroutine.
 func TestThreeStages(t *testing.T) {
 	r := newRig(t)
-	frames := unlessShort(200, 20)
+	frames := UnlessShort(200, 20)
 	ring := Must(r.NewRing(r.ctx, interop.RingDesc{
 		Buffers: []interop.BufferDesc{{Size: 4}}, Stages: []interop.Side{interop.Vulkan, interop.CUDA, interop.Vulkan},
 	}))(t)
@@ -223,8 +223,8 @@ func TestLatestRingsInOneSubmit(t *testing.T) {
 			}
 		}))
 	}
-	slowFrames := unlessShort[uint64](8, 2)
-	fastFrames := unlessShort[uint64](100, 10)
+	slowFrames := UnlessShort[uint64](8, 2)
+	fastFrames := UnlessShort[uint64](100, 10)
 	for deadline := time.Now().Add(hang); seen[15] < slowFrames || seen[1] < fastFrames || seen[2] < 1; {
 		if time.Now().After(deadline) {
 			t.Fatalf("the frames stopped at %v", seen)

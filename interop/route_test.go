@@ -55,7 +55,7 @@ func TestQueueRouteFrameIsOneSubmission(t *testing.T) {
 		desc.Layout = vk.LayoutTransferSrc
 		ring := r.queueRing(interop.RingDesc{Depth: depth, Images: []interop.ImageDesc{desc}})
 		reader := r.reader(33, 17)
-		for frame := uint64(1); frame <= unlessShort[uint64](30, 8); frame++ {
+		for frame := uint64(1); frame <= UnlessShort[uint64](30, 8); frame++ {
 			calls := spy.Calls(func() {
 				OK(t, r.produce(ring, 0))
 				if frame%7 == 0 {
@@ -86,7 +86,7 @@ func TestQueueRouteInEveryKindOfRing(t *testing.T) {
 		counters := []*interop.Buffer{r.counter(8), r.counter(8)}
 		ring := r.queueRing(interop.RingDesc{Stages: stages, Slots: [][]interop.Resource{{counters[0]}, {counters[1]}}})
 		want := 0
-		for frame := range unlessShort(20, 4) {
+		for frame := range UnlessShort(20, 4) {
 			for index, side := range stages {
 				if side == vulkan {
 					r.onVulkan(ring.Stage(index), func(vk.CommandBufferHandle) {})

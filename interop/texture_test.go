@@ -284,7 +284,7 @@ func TestTexturesAgreeWithVulkan(t *testing.T) {
 	for _, f := range sweptFormats() {
 		short = append(short, f.Format.String())
 	}
-	for _, name := range unlessShort(slices.Sorted(maps.Keys(cases)), short) {
+	for _, name := range UnlessShort(slices.Sorted(maps.Keys(cases)), short) {
 		s := cases[name]
 		t.Run(name, func(t *testing.T) { r.in(t).agree(s) })
 	}

@@ -39,6 +39,15 @@ func Sweep[T any](all, few T) T {
 	return few
 }
 
+// UnlessShort returns usual, or short with -short. It is for tests that the stand-in runs in full, which
+// Sweep would thin there too.
+func UnlessShort[T any](usual, short T) T {
+	if testing.Short() {
+		return short
+	}
+	return usual
+}
+
 // SkipIfShort leaves a test out of the quick tier. other is a test in that tier which touches the same feature.
 func SkipIfShort(t *testing.T, other string) {
 	t.Helper()
