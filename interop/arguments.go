@@ -162,14 +162,16 @@ func (a *arguments) bindTexture(t Texture) (uint64, error) {
 }
 
 func (a *arguments) bindPointer(p Pointer) (uint64, error) {
-	if p.source == nil {
+	if p.isNil() {
 		return 0, kernelarg.ErrNil
 	}
 	if err := errs.Range("the offset into the buffer", p.offset, 0, p.size); err != nil {
 		return 0, err
 	}
-	if err := a.use(p.source); err != nil {
-		return 0, err
+	if p.source != nil {
+		if err := a.use(p.source); err != nil {
+			return 0, err
+		}
 	}
 	return a.binder.address(p)
 }

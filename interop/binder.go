@@ -59,8 +59,10 @@ func (queueBinder) launch(k *Kernel, grid cu.Grid) (launch, error) {
 }
 
 func (queueBinder) address(p Pointer) (uint64, error) {
-	buffer, isBuffer := p.source.self.(*Buffer)
+	buffer, isBuffer := p.buffer()
 	switch {
+	case p.source == nil:
+		return 0, notInQueue("%s is out of reach; use a shared Buffer", p.name())
 	case !isBuffer:
 		return 0, notInQueue("%s has no address, as Vulkan gives images none", p.source.name)
 	case buffer.address == 0:

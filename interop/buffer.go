@@ -153,7 +153,11 @@ func (b *Buffer) Compression() cu.Compression { return b.at.Block.compression }
 
 // A Pointer is a place in a buffer or a linear image, as a kernel argument. Unlike a cu.DevicePtr,
 // a launch checks that it is in range, open and this turn's to use. It owns nothing.
+//
+// Package tensor also gives Pointers into CUDA's own memory. Those work only on the stream route, and only their
+// range is checked.
 type Pointer struct {
+	// source is nil for CUDA's own memory, and start is then 0 for a nil pointer.
 	source       *resource
 	start        cu.DevicePtr
 	offset, size int
@@ -170,12 +174,30 @@ func (b *Buffer) At(offset int) Pointer {
 // Ptr returns the address, for a struct argument or another library. It is 0 after Close.
 func (p Pointer) Ptr() cu.DevicePtr {
 	if p.source == nil {
-		return 0
+		return p.ptr()
 	}
 	return life.IfOpen(p.source.life, p.ptr())
 }
 
 func (p Pointer) ptr() cu.DevicePtr { return p.start.Add(p.offset) }
+
+func (p Pointer) isNil() bool { return p.source == nil && p.start == 0 }
+
+// name says in an error what the pointer points into.
+func (p Pointer) name() string {
+	if p.source == nil {
+		return "CUDA's own memory"
+	}
+	return p.source.name
+}
+
+// buffer returns the buffer that the pointer points into, if it is one.
+func (p Pointer) buffer() (buffer *Buffer, isBuffer bool) {
+	if p.source != nil {
+		buffer, isBuffer = p.source.self.(*Buffer)
+	}
+	return buffer, isBuffer
+}
 
 func (b *Buffer) checkRange(offset, size int) error {
 	return cmp.Or(

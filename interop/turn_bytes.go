@@ -86,7 +86,7 @@ func (to destination) fillRows(dst Pointer, rows byteRows, p pattern) error {
 
 // fillCommand returns Vulkan's own command for a fill, or the zero Fill if that command cannot do it.
 func fillCommand(dst Pointer, rows byteRows, p pattern) nvx.Fill {
-	buffer, isBuffer := dst.source.self.(*Buffer)
+	buffer, isBuffer := dst.buffer()
 	wholeWords := rows.count == 1 && dst.offset%4 == 0 && rows.bytes%4 == 0 && p == repeated(p[:4])
 	if !isBuffer || buffer.unwritable || !wholeWords {
 		return nvx.Fill{}
@@ -115,12 +115,11 @@ func (to destination) copyRows(dst, src Pointer, rows byteRows) error {
 
 // checkHolds checks that size bytes from the pointer on lie in its resource. role names the pointer.
 func (p Pointer) checkHolds(role string, size int) error {
-	if p.source == nil {
+	if p.isNil() {
 		return errs.Invalid("the %s is nil", role)
 	}
 	if size < 0 || p.offset < 0 || p.offset > p.size || size > p.size-p.offset {
-		return errs.Invalid("the %s is %d bytes from offset %d, but %s has %d", role, size, p.offset, p.source.name,
-			p.size)
+		return errs.Invalid("the %s is %d bytes from offset %d, but %s has %d", role, size, p.offset, p.name(), p.size)
 	}
 	return nil
 }
