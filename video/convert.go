@@ -230,7 +230,7 @@ func (p Picture) raw() rawPicture {
 	}
 }
 
-// rawComponents is struct Components of video.cu.
+// rawComponents is struct Components of picture.cuh.
 type rawComponents struct {
 	first                      [3]cu.DevicePtr
 	pitch, width, height, wide int32
@@ -254,7 +254,7 @@ func (p Picture) rawComponents() rawComponents {
 	return raw
 }
 
-// rawColor is struct Color of video.cu.
+// rawColor is struct Color of picture.cuh.
 type rawColor struct {
 	lumaShares                                   [2]float32
 	lumaZero, lumaRange, chromaZero, chromaRange float32

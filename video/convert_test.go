@@ -202,7 +202,7 @@ func TestAShaderSamplesThePlanes(t *testing.T) {
 			RecordSampling(t, b.dev.Vulkan().Host(), v.cmd, sampling, buffer.Handle(), 1)
 		}
 		OK(t, b.dev.Vulkan().Barrier(v.cmd, vk.Barrier{}))
-		v.submit(turn)
+		v.Submit(turn)
 		got := []uint32{probes[0].Result[0], probes[1].Result[0], probes[1].Result[1]}
 		for i, want := range []int{40, 70, 120} {
 			if value := math.Round(float64(math.Float32frombits(got[i])) * c.largest); int(value) != want*c.unit {
@@ -248,7 +248,7 @@ func TestTheWayBack(t *testing.T) {
 		Color: target.Vulkan(), Depth: depth.Vulkan(), DepthFormat: vk.FormatD32Sfloat, Width: width, Height: height,
 	}
 	drawing.Record(t, b.dev.Vulkan().Host(), v.cmd)
-	v.submit(turn)
+	v.Submit(turn)
 	drawn := Pattern(width, height, 1)
 	channels := func(x, y int) (luma, blue, red float64) {
 		texel := drawn[4*(min(y, height-1)*width+min(x, width-1)):]

@@ -81,7 +81,7 @@ func (c Corrections) result(f Format, width, height int) Format {
 	return f
 }
 
-// rawCorrection is struct Correction of video.cu. The zero value changes nothing.
+// rawCorrection is struct Correction of picture.cuh. The zero value changes nothing.
 type rawCorrection struct {
 	transpose, flipX, flipY int32
 	fields                  int32

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/base/inner"
+	"github.com/vkcuda/vkcuda/internal/base/poll"
 	"github.com/vkcuda/vkcuda/interop"
 )
 
@@ -42,9 +43,10 @@ type FeedDesc struct {
 //
 // Closing the device closes the feed.
 type Feed struct {
+	offer
 	dev       *interop.Device
 	desc      FeedDesc
-	decoder   *Decoder
+	decoder   *Decoder   // This is nil in a feed that package tensor/batch writes to.
 	converter *Converter // This is nil if the caller gave a Convert function.
 	disown    func()
 	// deliver is made once, so that a frame allocates nothing.
@@ -70,7 +72,7 @@ type Feed struct {
 	// ended is the error that the consumer gets after the last frame. It is nil until the feed ends.
 	ended error
 	// producer and consumer wake their side after a change that it may be waiting for.
-	producer, consumer notifier
+	producer, consumer poll.Notifier
 }
 
 // A feedRing is one of a feed's rings, and what the feed knows of the frames in it.
@@ -113,7 +115,9 @@ func (f *Feed) Stats() FeedStats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stats := f.stats
-	stats.Skipped = int(f.decoder.skipped.Load())
+	if f.decoder != nil {
+		stats.Skipped = int(f.decoder.skipped.Load())
+	}
 	return stats
 }
 
@@ -131,13 +135,14 @@ var innerInterop = inner.Take((*interop.Device)(nil))
 var errFeedClosed = fmt.Errorf("video: the feed is %w", errs.ErrClosed)
 
 // NewFeed makes a feed and its decoder.
-func NewFeed(dev *interop.Device, desc FeedDesc) (_ *Feed, err error) {
-	desc.Depth = cmp.Or(desc.Depth, 3)
-	if err := desc.check(dev); err != nil {
+func NewFeed(dev *interop.Device, desc FeedDesc) (*Feed, error) {
+	f, err := checkedFeed(dev, desc)
+	if err != nil {
 		return nil, err
 	}
-	f := &Feed{dev: dev, desc: desc, producer: newNotifier(), resetEmptiesRing: desc.Decoder.Track != nil}
-	f.deliver = func(frame Frame) error { return f.write(f.decoder.call.ctx, frame) }
+	f.deliver = func(frame Frame) error {
+		return f.write(f.decoder.call.ctx, f.decoder.Stream(), frame, f.desc.Convert)
+	}
 	if f.decoder, err = NewDecoder(dev, desc.Decoder); err != nil {
 		return nil, err
 	}
@@ -149,19 +154,36 @@ func NewFeed(dev *interop.Device, desc FeedDesc) (_ *Feed, err error) {
 			return f.converter.toAllLevels(turn, turn.Image(0), frame.Picture, desc.Corrections)
 		}
 	}
-	deviceEnded := innerInterop.Ended(dev)
+	if err := f.attach(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// checkedFeed returns a feed that owns nothing yet.
+func checkedFeed(dev *interop.Device, desc FeedDesc) (*Feed, error) {
+	desc.Depth = cmp.Or(desc.Depth, 3)
+	if err := desc.check(dev); err != nil {
+		return nil, err
+	}
+	return &Feed{dev: dev, desc: desc, producer: poll.NewNotifier(), resetEmptiesRing: desc.Decoder.Track != nil}, nil
+}
+
+// attach makes the feed end when its device fails, and close with its device. It closes the feed if it is too late.
+func (f *Feed) attach() (err error) {
+	deviceEnded := innerInterop.Ended(f.dev)
 	f.mu.Lock()
 	f.stopWatching = context.AfterFunc(deviceEnded, func() {
 		if cause := context.Cause(deviceEnded); isFatal(cause) {
 			f.end(cause)
 		}
 	})
-	f.disown, err = dev.Own(f)
+	f.disown, err = f.dev.Own(f)
 	f.mu.Unlock()
 	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return errors.Join(err, f.Close())
 	}
-	return f, nil
+	return nil
 }
 
 // check finds the mistakes that would otherwise show only at the first frame.
@@ -205,7 +227,10 @@ func (f *Feed) Close() error {
 	f.notifyBothSides()
 	f.mu.Unlock()
 	defer disown()
-	err := errors.Join(closeRings(rings...), f.decoder.Close())
+	err := closeRings(rings...)
+	if f.decoder != nil {
+		err = errors.Join(err, f.decoder.Close())
+	}
 	if f.converter != nil {
 		err = errors.Join(err, f.converter.Close())
 	}
@@ -223,6 +248,6 @@ func closeRings(rings ...*feedRing) (err error) {
 
 // notifyBothSides wakes the producer and the consumer. The feed must be locked.
 func (f *Feed) notifyBothSides() {
-	f.consumer.notify()
-	f.producer.notify()
+	f.consumer.Notify()
+	f.producer.Notify()
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/poll"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -32,7 +33,7 @@ type Turn struct {
 // interop.ErrNoFrame before the first. After [Feed.End] and the last frame it returns io.EOF.
 func (f *Feed) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Turn, error) {
 	latest := f.desc.Mode == interop.Latest
-	var changed notifier // It is made only when there is a wait, so that a ready frame allocates nothing.
+	var changed poll.Notifier // It is made only when there is a wait, so that a ready frame allocates nothing.
 	for {
 		status := f.poll(changed)
 		canRepeat := latest && status.canRepeat && status.ended == nil
@@ -46,9 +47,9 @@ func (f *Feed) BeginVulkan(ctx context.Context, cmd vk.CommandBufferHandle) (Tur
 		case ctx.Err() != nil:
 			return Turn{}, ctx.Err()
 		case changed == nil:
-			changed = newNotifier() // The next poll registers it, before any wait.
+			changed = poll.NewNotifier() // The next poll registers it, before any wait.
 		default:
-			changed.wait(ctx, nil)
+			changed.Wait(ctx, nil)
 		}
 	}
 }
@@ -84,13 +85,13 @@ type feedStatus struct {
 
 // poll moves the consumer on to the next ring if it is time to, and returns the feed's status. The feed
 // notifies changed, which may be nil, when there is more.
-func (f *Feed) poll(changed notifier) feedStatus {
+func (f *Feed) poll(changed poll.Notifier) feedStatus {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.consumer = changed
 	if f.shouldChangeRing() {
 		f.retired, f.current, f.next = f.current, f.next, nil
-		f.producer.notify()
+		f.producer.Notify()
 	}
 	r := f.current
 	if r == nil {

@@ -99,6 +99,9 @@ func (f *Feed) whyEnded() error {
 
 // produce runs the decoder's Decode or Flush in a context that Reset and Close can end.
 func (f *Feed) produce(ctx context.Context, decode func(context.Context) error) error {
+	if f.decoder == nil {
+		return errs.Invalid("video: this feed shows the frames of a batch, and takes no packets")
+	}
 	f.producing.Lock()
 	defer f.producing.Unlock()
 	f.mu.Lock()
@@ -135,18 +138,20 @@ func isFatal(err error) bool {
 	return errors.Is(err, interop.ErrDeviceLost) || errors.Is(err, interop.ErrKernelFault)
 }
 
-// write converts a frame into the next slot of the ring, and publishes it.
-func (f *Feed) write(ctx context.Context, frame Frame) error {
+// write converts a frame, which is ready in a stream, into the next slot of the ring, and publishes it.
+func (f *Feed) write(
+	ctx context.Context, stream *interop.Stream, frame Frame, convert func(interop.CUDATurn, Frame) error,
+) error {
 	r, err := f.ringFor(ctx, f.desc.imageFor(frame.Format))
 	if err != nil {
 		return err
 	}
-	turn, err := f.decoder.Stream().BeginCUDA(ctx, r.ring)
+	turn, err := stream.BeginCUDA(ctx, r.ring)
 	if err != nil {
 		return err
 	}
 	defer turn.Abandon()
-	if err := f.desc.Convert(turn, frame); err != nil {
+	if err := convert(turn, frame); err != nil {
 		return err
 	}
 	r.frames[turn.Slot()] = frameInfo{
@@ -188,7 +193,7 @@ func (f *Feed) publish(r *feedRing, turn interop.CUDATurn, spoilt bool) {
 	} else if r.oldestUnread.IsZero() {
 		r.oldestUnread = time.Now()
 	}
-	f.consumer.notify()
+	f.consumer.Notify()
 }
 
 // ringFor returns a ring of such images to write into, which it makes if need be. It also closes the rings
@@ -255,7 +260,7 @@ func (f *Feed) findRing(
 			return nil, unused, nil
 		}
 		f.mu.Unlock()
-		f.producer.wait(ctx, nil)
+		f.producer.Wait(ctx, nil)
 		f.mu.Lock()
 	}
 }

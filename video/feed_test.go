@@ -94,7 +94,7 @@ func TestDelaysOnEitherSide(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 			return gate.Signal(value + 1)
 		})
-		v.waits = []vk.Point{gate.At(value + 1)}
+		v.Waits = []vk.Point{gate.At(value + 1)}
 		frames = append(frames, v.read(turn)...)
 		OK(t, opened(hang))
 	}
@@ -118,7 +118,7 @@ func TestASlowConsumerHoldsTheDecoderBack(t *testing.T) {
 	}
 	Fails(t, feed.Decode(brief(), packetOf(list[3])), context.DeadlineExceeded)
 	Must(feed.BeginVulkan(t.Context(), v.cmd))(t).Abandon()
-	OK(t, v.commands.End(), v.commands.Begin(), feed.End(t.Context()))
+	OK(t, v.Commands.End(), v.Commands.Begin(), feed.End(t.Context()))
 	expect(t, v.rest(feed), list[:3])
 	Fails(t, feed.Decode(t.Context(), packetOf(list[0])), interop.ErrInvalid, "ended")
 }
@@ -265,9 +265,7 @@ func TestMemoryStaysFlat(t *testing.T) {
 	before := watch(short)
 	after := watch(9 * short)
 	t.Logf("after %d frames %+v, after ten times as many %+v", short, before, after)
-	gpuGrew := after.GPUFree < before.GPUFree-4<<20
-	hostGrew := after.Heap > before.Heap+1<<20 || Real() && after.Resident > before.Resident+8<<20
-	if after.Files != before.Files || gpuGrew || hostGrew {
+	if after.GrewFrom(before) {
 		t.Error("something grew")
 	}
 	v.rest(feed)

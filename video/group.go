@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/poll"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/vk"
 )
@@ -22,7 +23,7 @@ type Group struct {
 	// Deadline is the longest that a frame waits for the other feeds' frames.
 	Deadline time.Duration
 
-	changed  notifier
+	changed  poll.Notifier
 	statuses []feedStatus
 	turns    Turns
 }
@@ -73,7 +74,7 @@ func (g *Group) closedSincePoll(feed *Feed, err error) bool {
 // waitForFrames polls the feeds into g.statuses, until it is time to take the frames that they have.
 func (g *Group) waitForFrames(ctx context.Context) error {
 	if g.changed == nil {
-		g.changed = newNotifier()
+		g.changed = poll.NewNotifier()
 	}
 	for ctx.Err() == nil {
 		var ready, awaited int
@@ -96,11 +97,11 @@ func (g *Group) waitForFrames(ctx context.Context) error {
 		case ready+awaited == 0:
 			return io.EOF
 		case ready == 0:
-			g.changed.wait(ctx, nil)
+			g.changed.Wait(ctx, nil)
 		case awaited == 0 || timeLeft <= 0:
 			return nil
 		default:
-			g.changed.wait(ctx, time.After(timeLeft))
+			g.changed.Wait(ctx, time.After(timeLeft))
 		}
 	}
 	return ctx.Err()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/testpicture"
 	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/video"
@@ -100,74 +101,26 @@ func (s readFrame) shows(shot testvideo.Shot) bool {
 	return bytes.Equal(s.data, shot.NV12())
 }
 
-// A viewer copies frames to the host in Vulkan turns, as a renderer would sample them.
+// A viewer reads frames for comparing with their shots.
 type viewer struct {
-	t        *testing.T
-	dev      *interop.Device
-	commands *vk.CommandBuffer
-	cmd      vk.CommandBufferHandle
-	host     *vk.Buffer
-	// waits hold back the next submission.
-	waits []vk.Point
+	*testpicture.Viewer
+	t   *testing.T
+	dev *interop.Device
+	cmd vk.CommandBufferHandle
 }
 
 func newViewer(t *testing.T, dev *interop.Device) *viewer {
-	v := &viewer{t: t, dev: dev, commands: Must(dev.Vulkan().NewCommandBuffer())(t)}
-	v.cmd = v.commands.Handle()
-	v.host = Must(dev.Vulkan().NewBuffer(vk.BufferDesc{Size: 4 << 20, Memory: vk.MemoryHost}))(t)
-	OK(t, v.commands.Begin())
-	return v
+	v := testpicture.NewViewer(t, dev)
+	return &viewer{Viewer: v, t: t, dev: dev, cmd: v.Commands.Handle()}
 }
 
 // read submits turns that were begun in cmd, and waits for them.
 func (v *viewer) read(turns ...video.Turn) (frames []readFrame) {
 	v.t.Helper()
-	end := 0
-	for _, turn := range turns {
-		img := turn.Image(0)
-		start := end
-		desc := img.Desc()
-		for plane := range desc.Format.Planes() {
-			level := vk.ImageLevel{
-				Image: img.Vulkan(), Layout: vk.LayoutGeneral, Format: desc.Format,
-				Plane: plane, Width: desc.Width >> plane, Height: desc.Height >> plane,
-			}
-			OK(v.t, v.dev.Vulkan().CopyFromImage(v.cmd, vk.BufferOffset{Buffer: v.host.Handle(), Offset: end}, level))
-			end += firstPlaneBytes(desc) >> plane // A chroma plane has half the bytes of its luma plane.
-		}
-		frames = append(frames, readFrame{turn, v.host.Bytes()[start:end]})
-		end = (end + 15) &^ 15
+	for i, data := range v.Read(turns...) {
+		frames = append(frames, readFrame{turns[i], data})
 	}
-	OK(v.t, v.dev.Vulkan().Barrier(v.cmd, vk.Barrier{}), video.Turns(turns).Release(v.cmd), v.commands.End())
-	submission := vk.Submission{Waits: v.waits, Commands: []vk.CommandBufferHandle{v.cmd}}
-	OK(v.t, v.dev.Submit(submission, video.Turns(turns).Vulkan()...))
-	for i, turn := range turns {
-		OK(v.t, turn.Wait(v.t.Context()))
-		frames[i].data = bytes.Clone(frames[i].data)
-	}
-	OK(v.t, v.commands.Begin())
 	return frames
-}
-
-// firstPlaneBytes takes an image of NV12, P010 or RGBA8.
-func firstPlaneBytes(desc interop.ImageDesc) int {
-	texels := desc.Width * desc.Height
-	switch desc.Format {
-	case vk.FormatNV12:
-		return texels
-	case vk.FormatP010:
-		return 2 * texels
-	}
-	return 4 * texels
-}
-
-// submit releases a turn that was begun in cmd, submits it, and waits for it.
-func (v *viewer) submit(turn interop.VulkanTurn) {
-	v.t.Helper()
-	OK(v.t, turn.Release(v.cmd))
-	OK(v.t, v.commands.End())
-	OK(v.t, v.dev.Submit(vk.Submission{Commands: []vk.CommandBufferHandle{v.cmd}}, turn))
-	OK(v.t, turn.Wait(v.t.Context()))
 }
 
 func (v *viewer) next(feed *video.Feed) readFrame {

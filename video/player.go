@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/vkcuda/vkcuda/internal/base/errs"
+	"github.com/vkcuda/vkcuda/internal/base/poll"
 	"github.com/vkcuda/vkcuda/interop"
 )
 
@@ -62,7 +63,7 @@ type Player struct {
 	closing sync.Once
 	// requests and changed wake the player's goroutine.
 	requests chan playerRequest
-	changed  notifier
+	changed  poll.Notifier
 
 	// mu guards the fields below. No other lock is taken while it is held.
 	mu     sync.Mutex
@@ -92,7 +93,7 @@ func NewPlayer(dev *interop.Device, source TrackSource, desc PlayerDesc) (*Playe
 	}
 	p := &Player{
 		feed: feed, source: source, live: desc.Live, loop: desc.Loop,
-		stopped: make(chan struct{}), requests: make(chan playerRequest), changed: newNotifier(),
+		stopped: make(chan struct{}), requests: make(chan playerRequest), changed: poll.NewNotifier(),
 		status: PlayerStatus{Duration: track.Duration, Paused: desc.Paused},
 		clock:  playerClock{manual: desc.ManualClock},
 	}
@@ -133,7 +134,7 @@ func (p *Player) setPaused(paused bool) {
 	defer p.mu.Unlock()
 	p.status.Paused = paused
 	p.clock.setPaused(paused)
-	p.changed.notify()
+	p.changed.Notify()
 }
 
 // SetLoop changes [PlayerDesc.Loop].
@@ -141,7 +142,7 @@ func (p *Player) SetLoop(loop bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.loop = loop
-	p.changed.notify()
+	p.changed.Notify()
 }
 
 // Seek goes to the frame that is on screen at a time, and stays paused or playing. It returns when that frame is in

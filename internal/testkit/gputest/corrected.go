@@ -4,6 +4,7 @@ package gputest
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 
@@ -180,7 +181,7 @@ func (c Corrected) standardRange(color [3]float64) (result [3]float64) {
 	return result
 }
 
-// componentsOf reads struct Components of video.cu.
+// componentsOf reads struct Components of picture.cuh.
 func componentsOf(arg standin.Arg) (c Corrected, wide bool, err error) {
 	var p struct {
 		First                                      [3]uint64
@@ -211,18 +212,15 @@ func componentsOf(arg standin.Arg) (c Corrected, wide bool, err error) {
 	return c, p.Wide != 0, nil
 }
 
-// toCorrectedRGBA is what the stand-in runs for the kernel to_corrected_rgba. It writes only RGBA8.
-func toCorrectedRGBA(args []standin.Arg) bool {
+// correctedOf reads the structs Components, Color and Correction of picture.cuh.
+func correctedOf(components standin.Arg, color, correction []byte) (Corrected, error) {
 	var fix struct {
 		Transpose, FlipX, FlipY, Fields, MapsColor, Transfer int32
 		ToBT709                                              [3][3]float32
 	}
-	c, _, pictureErr := componentsOf(args[4])
-	_, colorErr := binary.Decode(args[5].Bytes, binary.NativeEndian, &c.Color)
-	_, fixErr := binary.Decode(args[6].Bytes, binary.NativeEndian, &fix)
-	if pictureErr != nil || colorErr != nil || fixErr != nil || args[3].Int() != 0 {
-		return false
-	}
+	c, _, pictureErr := componentsOf(components)
+	_, colorErr := binary.Decode(color, binary.NativeEndian, &c.Color)
+	_, fixErr := binary.Decode(correction, binary.NativeEndian, &fix)
 	c.Fields, c.Transfer = int(fix.Fields), int(fix.Transfer)
 	// Transposing and each flip are reflections, and an even number of those is a rotation.
 	c.Mirrored = (fix.Transpose+fix.FlipX+fix.FlipY)%2 == 1
@@ -232,6 +230,15 @@ func toCorrectedRGBA(args []standin.Arg) bool {
 		for i := range 9 {
 			c.ToBT709[i/3][i%3] = float64(fix.ToBT709[i/3][i%3])
 		}
+	}
+	return c, errors.Join(pictureErr, colorErr, fixErr)
+}
+
+// toCorrectedRGBA is what the stand-in runs for the kernel to_corrected_rgba. It writes only RGBA8.
+func toCorrectedRGBA(args []standin.Arg) bool {
+	c, err := correctedOf(args[4], args[5].Bytes, args[6].Bytes)
+	if err != nil || args[3].Int() != 0 {
+		return false
 	}
 	plane, width, height := args[0].Levels[0], args[1].Int(), args[2].Int()
 	rows := c.RGBA(width, height)

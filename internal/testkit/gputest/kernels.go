@@ -66,6 +66,7 @@ var twins = map[string]standin.Kernel{
 	"to_rgba":           toRGBA,
 	"to_corrected_rgba": toCorrectedRGBA,
 	"to_texels":         toTexels,
+	"to_row":            toRow,
 	"gather":            gather,
 	"paint": func(args []standin.Arg) bool { // This kernel is in shaders/bench.cu.
 		return pattern(append(args, standin.Arg{Bytes: make([]byte, 4)}))

@@ -31,6 +31,13 @@ func UsageOf(tb testing.TB, cuda *cu.Context) Usage {
 	return Usage{resident * os.Getpagesize(), int(stats.HeapAlloc), free, OpenFiles(tb), int(stats.Mallocs)}
 }
 
+// GrewFrom reports whether more is held than before, beyond what the allocators vary by.
+func (u Usage) GrewFrom(before Usage) bool {
+	gpuGrew := u.GPUFree < before.GPUFree-4<<20
+	hostGrew := u.Heap > before.Heap+1<<20 || Real() && u.Resident > before.Resident+8<<20
+	return u.Files != before.Files || gpuGrew || hostGrew
+}
+
 // RaceDetector reports whether the test was built with -race, which makes pools drop what they hold.
 func RaceDetector() bool {
 	info, ok := debug.ReadBuildInfo()

@@ -23,7 +23,7 @@ type YUVLayout struct {
 	ChromaX, ChromaY           float32
 }
 
-// YUVColor is struct Color in video.cu.
+// YUVColor is struct Color in picture.cuh.
 type YUVColor struct{ Red, Blue, LumaZero, LumaRange, ChromaZero, ChromaRange float32 }
 
 // BT709 is the BT.709 matrix, for 8 bits in the limited range.

@@ -129,6 +129,9 @@ func RunVideo(ctx context.Context, dev *interop.Device, clip Clip, plan Plan) ([
 			method{name: fmt.Sprint("video-", count), open: intoShader, device: graphics})
 		streams = append(streams, count, count)
 	}
+	intoBatches := func(r *rig) (loop, error) { return s.tensorLoop(r, 8) }
+	methods = append(methods, method{name: "tensor-8", open: intoBatches, device: graphics})
+	streams = append(streams, 8)
 	plan.Width, plan.Height = s.first.Width, s.first.Height
 	results, err := measure(ctx, methods, Devices{Graphics: dev}, plan)
 	for i := range results {
