@@ -27,7 +27,7 @@ type wall struct {
 	rounds  int
 }
 
-// In each lap, one camera stalls for half the rounds, and another is restarted.
+// One camera stalls for half the rounds of each lap, and another is restarted before every third lap.
 const stallingCamera, restartingCamera = 3, 11
 
 func newWall(t *testing.T) *wall {
@@ -51,8 +51,10 @@ func newWall(t *testing.T) *wall {
 func (w *wall) shotNumber(camera int) int { return 10*camera + w.rounds%1000 }
 
 func (w *wall) lap(rounds int) {
-	w.cameras[restartingCamera].Restart(testcamera.Options{})
-	w.cameras[restartingCamera].AwaitViewer()
+	if lap := w.rounds / rounds; lap%3 == 0 { // A source waits longer after each restart that soon follows another.
+		w.cameras[restartingCamera].Restart(testcamera.Options{})
+		w.cameras[restartingCamera].AwaitViewer()
+	}
 	for round := range rounds {
 		awaited := map[int]bool{}
 		for i, camera := range w.cameras {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/vkcuda/vkcuda/internal/gpu/formats"
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/tensor"
@@ -82,13 +83,21 @@ func randomDesc(random *rand.Rand) batch.Desc {
 	return desc
 }
 
+// randomFormat gives plain NV12 half of the time, as the kernel has a reader of its own for that.
 func randomFormat(random *rand.Rand) video.Format {
-	return video.Format{
-		Width: 2 + random.IntN(60), Height: 2 + random.IntN(60), Bits: []int{8, 10}[random.IntN(2)],
-		Sampling: video.Sampling(random.IntN(2)), Fields: video.FieldOrder(random.IntN(3)),
+	format := video.Format{
+		Width: 2 + random.IntN(60), Height: 2 + random.IntN(60), Bits: 8,
 		Orientation: video.Orientation{Mirrored: random.IntN(2) == 0, Rotation: 90 * random.IntN(4)},
-		Color:       video.Color{Transfer: []video.Transfer{video.SDR, video.SDR, video.HLG}[random.IntN(3)]},
 	}
+	if random.IntN(2) == 0 {
+		format.Bits, format.Sampling = []int{8, 10}[random.IntN(2)], video.Sampling(random.IntN(2))
+		format.Fields = video.FieldOrder(random.IntN(3))
+		format.Color.Transfer = []video.Transfer{video.SDR, video.HLG}[random.IntN(2)]
+	}
+	if format.Sampling == video.Sampling420 {
+		format.Color.Chroma = video.ChromaPosition(random.IntN(len(formats.ChromaOffsets)))
+	}
+	return format
 }
 
 // The expected place of the pixels comes from the row's own mapping, so the two must agree.
@@ -98,6 +107,9 @@ func TestRowsMatchTheReferenceAndTheirMappings(t *testing.T) {
 	for range Sweep(200, 40) {
 		desc, format := randomDesc(random), randomFormat(random)
 		picture, reference := r.picture(format, noise(random, format.Bits))
+		if offset := formats.ChromaOffsets[format.Color.Chroma]; format.Sampling == video.Sampling420 {
+			reference.ChromaX, reference.ChromaY = float64(offset[0]), float64(offset[1])
+		}
 		reference.Fields = int(format.Fields)
 		reference.Mirrored, reference.Rotation = format.Orientation.Mirrored, format.Orientation.Rotation
 		if format.Color.Transfer != video.SDR {

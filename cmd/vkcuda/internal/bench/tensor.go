@@ -63,8 +63,7 @@ func (w *batchReader) run(count int, decoders []*video.Decoder, use func(*batch.
 		played <- together(len(streams), func(i int) error {
 			defer streams[i].End()
 			write := func(frame video.Frame) error {
-				return streams[i].Write(playing, decoders[i].Stream(), frame,
-					nil)
+				return streams[i].Write(playing, decoders[i].Stream(), frame, nil)
 			}
 			if err := w.clip.decode(playing, decoders[i], count, write); err != nil {
 				return err
