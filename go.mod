@@ -10,6 +10,7 @@ require (
 	github.com/go-gl/glfw/v3.3/glfw v0.0.0-20260823155953-d41da22a9587
 	github.com/pion/rtp v1.10.5
 	github.com/vulkan-go/vulkan v0.0.0-20221209234627-c0a353ae26c8
+	golang.org/x/image v0.48.0
 	golang.org/x/sys v0.51.0
 )
 
@@ -23,6 +24,7 @@ require (
 	github.com/pion/srtp/v3 v3.0.13 // indirect
 	github.com/pion/transport/v4 v4.1.0 // indirect
 	golang.org/x/net v0.58.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
 )
 
 // Some module proxies do not serve vulkan-go, so this checkout builds on a small binding of our own.
