@@ -16,7 +16,7 @@ type rawRect struct{ left, top, right, bottom int32 }
 // far as it must to stay inside the image, so a point beyond a corner puts it in that corner.
 //
 // The text is UTF-8 of up to 128 characters, all of which the font Go Mono must have. It has the Latin, Greek and
-// Cyrillic letters of Europe's languages, and common signs. Empty text draws nothing.
+// Cyrillic letters of most of Europe, and common signs. Empty text draws nothing.
 func (p *Painter) Text(turn interop.CUDATurn, img *interop.Image, text string, at image.Point) error {
 	target, err := texel.Describe("overlay", img)
 	if err != nil {

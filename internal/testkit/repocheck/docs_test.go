@@ -38,7 +38,7 @@ func pages(t *testing.T) []string {
 
 func TestCodeInTheManualCompiles(t *testing.T) {
 	head := "package manual\n"
-	others := []string{"context", "errors", "io", "net", "os", "time", "github.com/vulkan-go/vulkan"}
+	others := []string{"context", "errors", "image", "io", "net", "os", "time", "github.com/vulkan-go/vulkan"}
 	for _, path := range append(publicPackages(t), others...) {
 		head += fmt.Sprintf("import %q\n", path)
 	}
