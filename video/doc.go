@@ -2,7 +2,8 @@
 // in host memory.
 //
 // A [Feed] takes one stream's packets, from any source, and gives its frames in Vulkan turns. A
-// [Group] takes the frames of several feeds together. Package video/demux reads packets from files.
+// [Group] takes the frames of several feeds together. A [Scanner] decodes one file on all the
+// engines of the GPU. Package video/demux reads packets from files, and package tensor/batch puts frames into tensors.
 //
 // A feed is made of two parts that are useful alone. A [Decoder] turns packets into frames, which are
 // pitched pictures in CUDA's memory. A [Converter] writes such a [Picture], wherever it is from, into

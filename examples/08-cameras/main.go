@@ -49,19 +49,20 @@ func main() {
 	check(dev.Close())
 }
 
-// detect returns a feed for each source, with boxes on its frames. It calls done when all the sources have ended.
-func detect(ctx context.Context, done func(), dev *interop.Device, path string, labels, sources []string) []*video.Feed {
+// detect returns a feed for each named source, with boxes on its frames. It calls done when they have all ended.
+func detect(ctx context.Context, done func(), dev *interop.Device, path string, labels, names []string) []*video.Feed {
 	model := must(torch.Load(dev, path, torch.Options{}))
 	painter := must(overlay.New(ctx, dev, overlay.Desc{Labels: labels}))
 	input := model.Inputs()[0]
 	batcher := must(batch.New(ctx, dev, batch.Desc{
-		Rows: min(max(len(sources), input.Min[0]), input.Max[0]), Height: input.Max[2], Width: input.Max[3],
+		Rows: min(max(len(names), input.Min[0]), input.Max[0]), Height: input.Max[2], Width: input.Max[3],
 		Type: input.Type, Fit: batch.Letterbox, Padding: [3]uint8{114, 114, 114}, Deadline: 40 * time.Millisecond,
 	}))
 	var feeds []*video.Feed
-	for _, name := range sources {
+	for _, name := range names {
 		source, live := open(ctx, name)
-		stream := must(batcher.Add(batch.StreamDesc{Live: live, Paced: !live, Show: &batch.ShowDesc{Mode: interop.Latest}}))
+		stream := must(batcher.Add(batch.StreamDesc{Live: live, Paced: !live,
+			Show: &batch.ShowDesc{Mode: interop.Latest}}))
 		feeds = append(feeds, stream.Feed())
 		go func() {
 			if err := stream.Play(ctx, source); err != nil && ctx.Err() == nil {

@@ -17,8 +17,10 @@ func linked(t *testing.T, pkg, template string) []string {
 // One careless import can add megabytes to every program that uses a package.
 func TestPackagesDoNotLinkWhatTheyDoNotNeed(t *testing.T) {
 	for pkg, unwanted := range map[string]string{
-		"video/demux": "net/http",
-		"video":       module + "/shaders",
+		"video/demux":  "net/http",
+		"video":        module + "/shaders",
+		"tensor":       module + "/video",
+		"tensor/batch": "golang.org/x/image/font",
 	} {
 		packages := linked(t, pkg, "{{.ImportPath}}")
 		if !slices.Contains(packages, module+"/cu") {
