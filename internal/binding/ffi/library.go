@@ -11,6 +11,12 @@ import (
 // A Resolver returns the address of a symbol, or 0 if there is none.
 type Resolver func(symbol string) uintptr
 
+// Open loads a shared library for the life of the process.
+func Open(file string) (Resolver, error) {
+	resolve, _, err := OpenForNow(file)
+	return resolve, err
+}
+
 // A Library is a shared library that is loaded on first use and never unloaded.
 type Library struct {
 	// Files gives the library's file name on each operating system that has it.

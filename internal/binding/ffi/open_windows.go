@@ -6,14 +6,14 @@ import (
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
-// Open loads a shared library for the life of the process.
-func Open(file string) (Resolver, error) {
+// OpenForNow loads a shared library until unload is called.
+func OpenForNow(file string) (resolve Resolver, unload func() error, err error) {
 	handle, err := windows.LoadLibraryEx(file, 0, windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
 	if err != nil {
-		return nil, errs.New(errs.ErrNoDriver, "%s: %w", file, err)
+		return nil, nil, errs.New(errs.ErrNoDriver, "%s: %w", file, err)
 	}
 	return func(symbol string) uintptr {
 		address, _ := windows.GetProcAddress(handle, symbol)
 		return address
-	}, nil
+	}, func() error { return windows.FreeLibrary(handle) }, nil
 }

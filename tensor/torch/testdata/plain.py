@@ -28,13 +28,13 @@ class Mixed(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("weights", torch.arange(32.0).reshape(4, 8))
-        self.register_buffer("runs", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("totals", torch.arange(16.0))
 
     def forward(self, x: torch.Tensor, result: torch.Tensor) -> tuple[torch.Tensor, ...]:
         product = x @ self.weights
         result.copy_(product)
-        self.runs.add_(1)
-        return product.t(), self.runs.clone(), x + 1, x[:, 1:]
+        self.totals.add_(x.sum())
+        return product.t(), self.totals.amin().long(), x + 1, x[:, 1:]
 
 
 def mixed() -> ExportedProgram:
