@@ -2,16 +2,20 @@
 
 docs/processes.md describes the protocol.
 """
+
 import json
 import socket
 import struct
 import sys
+from typing import TypeVar
 
 import torch
 from cuda.bindings import driver as cu
 
+T = TypeVar("T")
 
-def check(result):
+
+def check(result: tuple[cu.CUresult, T]) -> T:
     if result[0] != cu.CUresult.CUDA_SUCCESS:
         raise RuntimeError(result[0])
     return result[1]

@@ -1,6 +1,6 @@
 """A detector with fixed weights, which finds one red, one green and one blue shape. To export it:
 
-    python3 ../../tensor/torch/export.py shapes.py:Shapes shapes.pt2 --input float16:Nx3x640x640 --max-batch 16
+python3 ../../tensor/torch/export.py shapes.py:Shapes shapes.pt2 --input float16:Nx3x640x640 --max-batch 16
 """
 
 import torch

@@ -1,6 +1,6 @@
 """Compiles a PyTorch module for this machine's GPU, into a package that torch.Load takes.
 
-    python3 export.py detector.py:build detector.pt2 --input float16:Nx3x640x640 --max-batch 16
+python3 export.py detector.py:build detector.pt2 --input float16:Nx3x640x640 --max-batch 16
 """
 
 import argparse
