@@ -82,7 +82,8 @@ func (r rig) fakePackage(model string) files {
 	gpu := r.dev.CUDA().Device()
 	metadata := Must(json.Marshal(map[string]string{
 		"AOTI_DEVICE_KEY": "cuda", "AOTI_COMPUTE_CAPABILITY": fmt.Sprint(10*gpu.ComputeMajor + gpu.ComputeMinor),
-		"AOTI_PLATFORM": "linux", "AOTI_MACHINE": map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH],
+		"AOTI_PLATFORM": "linux",
+		"AOTI_MACHINE":  map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH],
 	}))(r.tb)
 	return files{
 		"m/archive_format": "pt2", modelFolder + "kernel.cubin": "a kernel", metadataName: string(metadata),

@@ -207,7 +207,8 @@ func TestRealWeightsGiveTheResultOfEagerPyTorch(t *testing.T) {
 		original := picture[i/(4*side*side)][i/(4*side)%side][i/2%side]
 		fromPhoto += math.Abs(float64(got[i]-original)) / float64(len(eager))
 	}
-	t.Logf("of 255, the result is at most %.3f from eager PyTorch's, and on average %.1f from the photo", worst, fromPhoto)
+	t.Logf("of 255, the result is at most %.3f from eager PyTorch's, and on average %.1f from the photo",
+		worst, fromPhoto)
 	if !(worst <= 1 && fromPhoto <= 12) {
 		t.Error("that is too far")
 	}

@@ -76,7 +76,7 @@ func (m *Model) load(path string, opts Options) error {
 	if err := m.loadContainer(file); err != nil {
 		return err
 	}
-	if m.signature.CallsLibraries && os.Getenv("NOTHREAD") == "" {
+	if m.signature.CallsLibraries {
 		m.thread = startThread()
 	}
 	return nil

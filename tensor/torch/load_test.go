@@ -66,10 +66,11 @@ func TestDamagedPackagesAreRefused(t *testing.T) {
 func TestPackagesThatCannotRunHereAreRefused(t *testing.T) {
 	r := newFakeRig(t)
 	good := func() files { return r.fakePackage("mixed") }
+	kepler := `{"AOTI_DEVICE_KEY": "cuda", "AOTI_COMPUTE_CAPABILITY": "35"}`
 	operators := `{"nodes": [{"node": {"target": "tests::twice"}}]}`
 	for words, entries := range map[string]files{
 		`device "cpu"`:           good().replacing(metadataName, "cuda", "cpu"),
-		"compiled for sm_35":     good().with(metadataName, `{"AOTI_DEVICE_KEY": "cuda", "AOTI_COMPUTE_CAPABILITY": "35"}`),
+		"compiled for sm_35":     good().with(metadataName, kepler),
 		"does not say which GPU": good().with(metadataName, `{"AOTI_DEVICE_KEY": "cuda"}`),
 		"compiled for win32":     good().replacing(metadataName, "linux", "win32"),
 		"several models":         good().with("m/data/aotinductor/other/b.so", ""),

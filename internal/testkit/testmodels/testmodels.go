@@ -3,7 +3,7 @@
 // Package testmodels exports the PyTorch models that tests run on a real GPU. Each call skips the test if there is no
 // GPU, and points $VKCUDA_LIBTORCH at the libtorch of the python3 on PATH.
 //
-// An export takes a minute or two. If $VKCUDA_TEST_MODELS names a folder, the packages are kept there and used again.
+// An export is slow. If $VKCUDA_TEST_MODELS names a folder, the packages are kept there and used again.
 // Empty it after a change of model, PyTorch or GPU.
 package testmodels
 
@@ -73,6 +73,8 @@ func exported(tb testing.TB, name string, args ...string) string {
 func Command(tb testing.TB, args ...string) *exec.Cmd {
 	tb.Helper()
 	python := exec.CommandContext(tb.Context(), "python3", append([]string{"-B"}, args...)...)
+	// PyTorch would spend a minute or more on compiling probes of the CPU's vector units, which no test model uses.
+	python.Env = append(os.Environ(), "TORCHINDUCTOR_VEC_ISA_OK=0")
 	for python.Dir = Must(os.Getwd())(tb); python.Dir != "/"; python.Dir = filepath.Dir(python.Dir) {
 		if _, err := os.Stat(filepath.Join(python.Dir, "go.mod")); err == nil {
 			return python

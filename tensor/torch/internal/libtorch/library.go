@@ -70,8 +70,9 @@ func open(file string) (*Library, error) {
 	s := symbols{resolve: resolve, prefix: "aoti_torch_"}
 	l := &Library{
 		file: file, typeCodes: map[tensor.Type]int32{}, types: map[int32]tensor.Type{},
-		fromBlob: s.find("create_tensor_from_blob"), clone: s.find("clone"), deleteTensor: s.find("delete_tensor_object"),
-		getType: s.find("get_dtype"), getDevice: s.find("get_device_type"), getDims: s.find("get_dim"),
+		fromBlob: s.find("create_tensor_from_blob"), clone: s.find("clone"),
+		deleteTensor: s.find("delete_tensor_object"),
+		getType:      s.find("get_dtype"), getDevice: s.find("get_device_type"), getDims: s.find("get_dim"),
 		getSizes: s.find("get_sizes"), getStrides: s.find("get_strides"), getAddress: s.find("get_data_ptr"),
 		getOffset: s.find("get_storage_offset"), getStorageSize: s.find("get_storage_size"),
 		useStream: s.find("create_cuda_stream_guard"), revertStream: s.find("delete_cuda_stream_guard"),
@@ -82,7 +83,8 @@ func open(file string) (*Library, error) {
 		l.typeCodes[t], l.types[code] = code, t
 	}
 	if s.missing != "" {
-		return nil, errs.New(errs.ErrNoDriver, "%s lacks %s; it must be PyTorch 2.10 or later, with CUDA", file, s.missing)
+		return nil, errs.New(errs.ErrNoDriver, "%s lacks %s; it must be PyTorch 2.10 or later, with CUDA",
+			file, s.missing)
 	}
 	return l, nil
 }

@@ -85,9 +85,13 @@ func (l *Library) View(h Handle) (View, error) {
 	if r.device != l.cuda {
 		return View{}, errs.New(errs.ErrNotSupported, "it is not on the GPU")
 	}
-	desc := tensor.Desc{Type: l.types[r.typeCode], Shape: copyInts(r.sizes, r.dims), Strides: copyInts(r.strides, r.dims)}
+	desc := tensor.Desc{
+		Type: l.types[r.typeCode], Shape: copyInts(r.sizes, r.dims),
+		Strides: copyInts(r.strides, r.dims),
+	}
 	if desc.Type == 0 {
-		return View{}, errs.New(errs.ErrNotSupported, "it has libtorch's type %d, which package tensor lacks", r.typeCode)
+		return View{}, errs.New(errs.ErrNotSupported, "it has libtorch's type %d, which package tensor lacks",
+			r.typeCode)
 	}
 	if slices.Contains(desc.Shape, 0) {
 		return View{Desc: desc}, nil

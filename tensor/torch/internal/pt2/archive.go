@@ -120,7 +120,8 @@ func modelEntries(all []*zip.File) (entries []*zip.File, err error) {
 			continue
 		}
 		if len(entries) > 0 && folder != path.Dir(entries[0].Name) {
-			return nil, errs.New(errs.ErrNotSupported, "it holds several models, among them %q and %q; package one alone",
+			return nil, errs.New(errs.ErrNotSupported,
+				"it holds several models, among them %q and %q; package one alone",
 				path.Base(path.Dir(entries[0].Name)), path.Base(folder))
 		}
 		entries = append(entries, entry)

@@ -12,7 +12,8 @@ func infer(inputs []Input, variables []place) error {
 			if dim := &inputs[i].Dims[d]; dim.dynamic() && dim.multiple == 0 {
 				if dim.sameAs = dim.twin(inputs, variables); dim.sameAs == nil {
 					return fmt.Errorf("it does not say how %v depends on the other sizes; "+
-						"give each torch.export.Dim a max of its own, and use it in the same way throughout", place{i, d})
+						"give each torch.export.Dim a max of its own, and use it in the same way throughout",
+						place{i, d})
 				}
 			}
 		}

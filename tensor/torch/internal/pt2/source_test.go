@@ -81,7 +81,8 @@ func TestWhatCannotBeCheckedIsRefused(t *testing.T) {
 		{sourceOf(t, "sized", "1 != arg1_1_stride[1]", "1 != arg1_1_stride[0]"), "neither contiguous"},
 		{sourceOf(t, "tangled"), "a max of its own"},
 		// The second input has twice as many rows as the first.
-		{sourceOf(t, "mixed", "arg3_1_size[0] < 2", "arg3_1_size[0] < 4", "arg3_1_size[0] > 64", "arg3_1_size[0] > 128"),
+		{sourceOf(t, "mixed", "arg3_1_size[0] < 2", "arg3_1_size[0] < 4",
+			"arg3_1_size[0] > 64", "arg3_1_size[0] > 128"),
 			"dimension 0 of input 1 depends"},
 		// A size from 2 to 100 could be 2 less than twice a size from 2 to 51.
 		{sourceOf(t, "tangled", "_size[1] > 100", "_size[1] > 51"), "dimension 0 of input 1 depends"},

@@ -28,7 +28,8 @@ var processors = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}
 func (t Target) Check(gpu cu.Device) error {
 	capability, err := strconv.Atoi(t.Capability)
 	if err != nil {
-		return errs.New(errs.ErrNotSupported, "it does not say which GPU it is for; export it with PyTorch 2.10 or later")
+		return errs.New(errs.ErrNotSupported,
+			"it does not say which GPU it is for; export it with PyTorch 2.10 or later")
 	}
 	// Even within one generation, a kernel may have been tuned for more shared memory than another GPU has.
 	if arch := gpucode.ArchOf(gpu.ComputeMajor, gpu.ComputeMinor); gpucode.Arch(capability) != arch {
