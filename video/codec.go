@@ -4,6 +4,7 @@ import (
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 	"github.com/vkcuda/vkcuda/video/internal/access"
+	"github.com/vkcuda/vkcuda/video/internal/outline"
 )
 
 // A syntax has one codec's quirks: what NVIDIA's parser does not report of that codec, or gets wrong. Each decoder has
@@ -43,6 +44,27 @@ var codecs = map[Codec]codecTraits{
 	VP9:   {id: nvdecapi.CudaVideoCodec_VP9, resizes: true, newSyntax: func([]byte) syntax { return new(vp9Syntax) }},
 	AV1:   {id: nvdecapi.CudaVideoCodec_AV1, resizes: true, newSyntax: func([]byte) syntax { return av1Syntax{} }},
 	MJPEG: {id: nvdecapi.CudaVideoCodec_JPEG, subsamples: true, newSyntax: func([]byte) syntax { return jpegSyntax{} }},
+}
+
+// newOutline returns a reader of a known codec's headers. It takes the parameter sets that came apart from the stream.
+func newOutline(codec Codec, parameterSets []byte) outline.Reader {
+	switch codec {
+	case H264:
+		return outline.NewH264(parameterSets)
+	case HEVC:
+		return outline.NewHEVC(parameterSets)
+	case MPEG1, MPEG2:
+		return outline.NewMPEG2(parameterSets)
+	case MPEG4:
+		return outline.NewMPEG4(parameterSets)
+	case VP8:
+		return outline.VP8{}
+	case VP9:
+		return outline.VP9{}
+	case AV1:
+		return outline.AV1{}
+	}
+	return outline.JPEG{}
 }
 
 type mpegSyntax struct {

@@ -26,6 +26,10 @@ type DecoderDesc struct {
 	// NoReordering promises that the pictures come in the order in which they are shown, as from most cameras. Each
 	// frame is then delivered by the call that takes its packet, even if the stream's headers allow reordering.
 	NoReordering bool
+	// KeyframesOnly decodes only the pictures at which decoding can start, and skips the other packets before the
+	// hardware sees them. Each keyframe is delivered by the call that takes its last packet, and has the time of its
+	// first. A stream with intra refresh has no keyframe after its first.
+	KeyframesOnly bool
 	// Track, unless it is nil, adds what the container or the camera says to what the packets say. It is copied.
 	Track *Track
 }
@@ -61,6 +65,8 @@ type Decoder struct {
 	// hardware is nil until the first sequence header.
 	hardware *hardwareDecoder
 	syntax   syntax
+	// keyframes is nil unless desc.KeyframesOnly is set.
+	keyframes *keyframeFilter
 	streamState
 	// barren counts the packets since the last picture that could be shown, and hasDecoded says that there was one.
 	barren     int
@@ -130,18 +136,29 @@ func checkedDecoder(dev *interop.Device, desc DecoderDesc, bits int) (*Decoder, 
 	if err != nil {
 		return nil, err
 	}
-	var track Track
-	if desc.Track != nil {
-		track = *desc.Track
-	}
-	syntax := codec.newSyntax(track.ParameterSets)
-	track.ParameterSets = nil // The syntax has a copy.
-	desc.Track = &track
-	d := &Decoder{desc: desc, codec: codec, syntax: syntax, dev: dev, api: api}
+	d := &Decoder{dev: dev, api: api}
+	d.describe(desc)
 	return d, dev.CUDA().Do(func() error {
 		_, err := d.capabilities(codedFormat{codec: codec.id, chroma: nvdecapi.CudaVideoChromaFormat_420, bits: bits})
 		return err
 	})
+}
+
+// describe readies the decoder for a stream of a known codec. The decoder must have no parser.
+func (d *Decoder) describe(desc DecoderDesc) {
+	var track Track
+	if desc.Track != nil {
+		track = *desc.Track
+	}
+	d.codec = codecs[desc.Codec]
+	d.syntax = d.codec.newSyntax(track.ParameterSets)
+	d.keyframes = nil
+	if desc.KeyframesOnly {
+		d.keyframes = newKeyframeFilter(desc.Codec, track.ParameterSets)
+	}
+	track.ParameterSets = nil // The syntax has a copy.
+	desc.Track = &track
+	d.desc = desc
 }
 
 // NewDecoder makes a decoder, unless [CheckCodec] refuses the codec with 8 bits.
@@ -181,25 +198,45 @@ func (d *Decoder) Decode(ctx context.Context, packet Packet, deliver func(Frame)
 		return err
 	}
 	return d.run(ctx, deliver, func() error {
-		d.packetTime, d.hidden = d.packetTime.next(packet.Time), packet.Hidden
-		if packet.AfterLoss {
-			d.integrity.lose()
+		if d.keyframes != nil {
+			return d.decodeIfKeyframe(packet)
 		}
-		if err := d.openParser(); err != nil {
-			return err
-		}
-		d.barren++
-		if err := d.syntax.submit(d, packet.Data); err != nil {
+		if err := d.submit(packet); err != nil {
 			return err
 		}
 		if !d.integrity.joined {
 			d.skipped.Add(1)
 		}
-		if d.barren >= longestBarrenRun {
-			return d.explainBarrenRun()
-		}
-		return nil
+		return d.checkBarrenRun()
 	})
+}
+
+// submit gives a packet to the parser.
+func (d *Decoder) submit(packet Packet) error {
+	d.packetTime, d.hidden = d.packetTime.next(packet.Time), packet.Hidden
+	if packet.AfterLoss {
+		d.integrity.lose()
+	}
+	if err := d.openParser(); err != nil {
+		return err
+	}
+	d.barren++
+	return d.syntax.submit(d, packet.Data)
+}
+
+// drain ends the parser's stream, and delivers all the frames that are left.
+func (d *Decoder) drain() error {
+	if err := d.send(nil, nvdecapi.CUVID_PKT_ENDOFSTREAM); err != nil {
+		return err
+	}
+	return d.deliverAllBut(0)
+}
+
+func (d *Decoder) checkBarrenRun() error {
+	if d.barren >= longestBarrenRun {
+		return d.explainBarrenRun()
+	}
+	return nil
 }
 
 // longestBarrenRun is how many packets in a row may give no picture. It is above the usual distance between keyframes,
@@ -223,12 +260,9 @@ func (d *Decoder) explainBarrenRun() error {
 func (d *Decoder) Flush(ctx context.Context, deliver func(Frame) error) error {
 	return d.run(ctx, deliver, func() error {
 		if d.parser == 0 {
-			return nil
+			return d.restart()
 		}
-		if err := d.send(nil, nvdecapi.CUVID_PKT_ENDOFSTREAM); err != nil {
-			return err
-		}
-		if err := d.deliverAllBut(0); err != nil {
+		if err := d.drain(); err != nil {
 			return err
 		}
 		if !d.hasDecoded && d.barren > 0 {
@@ -244,6 +278,9 @@ func (d *Decoder) Reset() error { return d.locked(d.restart) }
 
 func (d *Decoder) restart() error {
 	d.barren = 0
+	if d.keyframes != nil {
+		d.keyframes.restart()
+	}
 	return d.closeParser()
 }
 

@@ -94,6 +94,9 @@ func (d *Decoder) openParser() error {
 // until it saw the next.
 func (d *Decoder) parse(data []byte, picture access.Picture) error {
 	d.picture, d.decoded = picture, nil
+	if d.keyframes != nil { // The filter has found this to be a keyframe, even if the stream does not mark it.
+		d.picture = access.Picture{EntryIfIntra: true, Entry: picture.Entry && picture.RecoverAfter == 0}
+	}
 	if !d.codec.reorders {
 		return d.send(data, nvdecapi.CUVID_PKT_ENDOFPICTURE)
 	}

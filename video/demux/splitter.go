@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/internal/avc"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 type splitter struct {
 	source func() ([]byte, error) // the next piece of the stream
 	codec  video.Codec
-	h264   h264Pictures
+	h264   avc.Pictures
 	mpeg   mpegPictures
 	err    error // why source stopped
 	// endedAtUnit says that source stopped at the end of an access unit, whatever err says.
@@ -85,7 +86,8 @@ func (s *splitter) head(from, n int) []byte {
 func (s *splitter) next() ([]byte, int64, error) {
 	for {
 		// The next picture is about to replace this one.
-		s.field, s.secondField = s.h264.first.picture.field, s.h264.second
+		picture := s.h264.Current()
+		s.field, s.secondField = picture.Field, picture.Second
 		at := s.find(s.scanned, 2*video.MaxPacketBytes)
 		if at < 0 {
 			return s.last()
@@ -128,9 +130,9 @@ func (s *splitter) inspect(from int) (role, bool) {
 		const firstInPicture = 0x80
 		return role, len(nal) < 3 || hevcLayer(nal) == 0 && nal[2]&firstInPicture != 0
 	case slice:
-		return role, s.h264.starts(nal)
+		return role, s.h264.Starts(nal)
 	case role == roleParameters && s.codec == video.H264:
-		s.h264.learn(s.head(from, parameterHeadBytes))
+		s.h264.Learn(s.head(from, parameterHeadBytes))
 	}
 	return role, role == roleDelimiter
 }

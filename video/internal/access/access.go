@@ -12,6 +12,8 @@ type Picture struct {
 	// Entry says that the stream is whole again RecoverAfter pictures after this one, which is 0 for a keyframe.
 	Entry        bool
 	RecoverAfter int
+	// Inexact says that the pictures from then on are only nearly right.
+	Inexact bool
 	// Uncounted says that this picture is not one of those that RecoverAfter counts.
 	Uncounted bool
 	// Open says that the pictures which follow this entry, but are shown before it, may depend on earlier ones.

@@ -10,8 +10,8 @@ type MPEG struct {
 	headers []byte
 }
 
-// maxHeaderBytes limits the sequence headers that are kept, and each parameter set.
-const maxHeaderBytes = 4096
+// MaxHeaderBytes limits the sequence headers that are kept, and each parameter set.
+const MaxHeaderBytes = 4096
 
 // Headers returns the last sequence headers that Read has seen. The next Read may overwrite them.
 func (m *MPEG) Headers() []byte { return m.headers }
@@ -30,7 +30,7 @@ func (m *MPEG) Read(packet []byte) Picture {
 		}
 		hasSequence = hasSequence || isSequence
 	}
-	if hasSequence && headersEnd <= maxHeaderBytes {
+	if hasSequence && headersEnd <= MaxHeaderBytes {
 		m.headers = append(m.headers[:0], packet[:headersEnd]...)
 	}
 	return picture

@@ -113,7 +113,7 @@ func (n *NAL) readMessages(unit []byte) {
 			count = count % 2 * (count + 1) / 2
 		}
 		if !fields.Short {
-			n.recovery = Picture{Entry: true, RecoverAfter: count, Open: true}
+			n.recovery = Picture{Entry: true, RecoverAfter: count, Open: true, Inexact: !fields.Flag()}
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (n *NAL) keep(kind int, unit, payload []byte) {
 	r := unescaper{rest: payload}
 	fields := bitread.Reader{Data: r.take(n.plain[:0], len(n.plain))}
 	id := readID(kind, &fields)
-	if fields.Short || id >= mostIDs || len(unit) > maxHeaderBytes {
+	if fields.Short || id >= mostIDs || len(unit) > MaxHeaderBytes {
 		return
 	}
 	key := parameterSet{kind: kind, id: int(id)}

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/internal/access"
 )
 
 // A Sequence is what a stream or its container says of the pictures. A field is zero if that is not stated.
@@ -148,7 +149,7 @@ func ReadPicture(codec video.Codec, packet []byte, marked bool) Picture {
 	case video.VP9:
 		return vp9Picture(packet)
 	case video.AV1:
-		return Picture{Key: marked || isAV1Keyframe(packet)}
+		return Picture{Key: marked || access.IsAV1Keyframe(packet)}
 	case video.MJPEG:
 		return Picture{Key: true}
 	}

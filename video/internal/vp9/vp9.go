@@ -41,6 +41,8 @@ type Header struct {
 	Repeats bool
 	Slot    int
 	Key     bool
+	// Hidden says that the frame is decoded and not displayed.
+	Hidden bool
 	// Refreshed has a bit for each slot that takes the frame.
 	Refreshed byte
 	// ColorSpace and FullRange are set only for a keyframe.
@@ -67,7 +69,7 @@ func ReadHeader(frame []byte) (h Header, ok bool) {
 		return h, !r.Short
 	}
 	h.Key = !r.Flag()
-	shown := r.Flag()
+	h.Hidden = !r.Flag()
 	resilient := r.Flag()
 	if h.Key {
 		synced := r.Bits(24) == syncCode
@@ -75,7 +77,7 @@ func ReadHeader(frame []byte) (h Header, ok bool) {
 		h.Refreshed = 0xff
 		return h, synced && !r.Short
 	}
-	intraOnly := !shown && r.Flag()
+	intraOnly := h.Hidden && r.Flag()
 	if !resilient {
 		r.Bits(2) // reset_frame_context
 	}

@@ -10,8 +10,8 @@ func TestHeaders(t *testing.T) {
 		"\x82\x49\x83\x42\x40":     {Key: true, Refreshed: 0xff, ColorSpace: 2},
 		"\x92\x49\x83\x42\x58":     {Profile: 2, Key: true, Refreshed: 0xff, ColorSpace: 5, FullRange: true},
 		"\x86\x01\x40":             {Refreshed: 5},
-		"\x84\x00\x80":             {Refreshed: 4}, // hidden
-		"\x84\x89\x30\x68\x40\x60": {Refreshed: 3}, // intra only
+		"\x84\x00\x80":             {Hidden: true, Refreshed: 4},
+		"\x84\x89\x30\x68\x40\x60": {Hidden: true, Refreshed: 3}, // intra only
 		"\x8d":                     {Repeats: true, Slot: 5},
 	} {
 		if got, ok := ReadHeader([]byte(frame)); !ok || got != want {
