@@ -67,6 +67,8 @@ type Decoder struct {
 	syntax   syntax
 	// keyframes is nil unless desc.KeyframesOnly is set.
 	keyframes *keyframeFilter
+	// wants, unless it is nil, chooses by their times the frames that are delivered.
+	wants func(time.Duration) bool
 	streamState
 	// barren counts the packets since the last picture that could be shown, and hasDecoded says that there was one.
 	barren     int
@@ -194,7 +196,7 @@ func (d *Decoder) Stream() *interop.Stream { return d.stream }
 // decoder is left as after [Decoder.Reset], so a live stream can simply go on. A lost packet is no error:
 // it spoils the frames up to the next keyframe. 300 packets in a row that give no picture are an error.
 func (d *Decoder) Decode(ctx context.Context, packet Packet, deliver func(Frame) error) error {
-	if err := errs.Range("video: the length of Packet.Data", len(packet.Data), 1, MaxPacketBytes); err != nil {
+	if err := packet.check(); err != nil {
 		return err
 	}
 	return d.run(ctx, deliver, func() error {

@@ -10,6 +10,8 @@ type keyframeFilter struct {
 	// keyframe is the last keyframe, and awaitsField says that it has only its first field so far.
 	keyframe    Packet
 	awaitsField bool
+	// unsure says that the keyframe may give no frame, as when its parameter sets are missing.
+	unsure bool
 }
 
 func newKeyframeFilter(codec Codec, parameterSets []byte) *keyframeFilter {
@@ -53,6 +55,7 @@ func (f *keyframeFilter) take(packet Packet) verdict {
 	}
 	data := append(append(f.keyframe.Data[:0], found.Sets...), firstFrame...)
 	f.keyframe = Packet{Data: data, Time: packet.Time, Keyframe: true}
+	f.unsure = found.Unsure
 	if found.AwaitsField && found.Frames == 1 {
 		f.awaitsField = true
 		return leftOut

@@ -3,6 +3,8 @@ package video
 import (
 	"fmt"
 	"time"
+
+	"github.com/vkcuda/vkcuda/internal/base/errs"
 )
 
 // A Codec is a way of compressing video.
@@ -65,4 +67,8 @@ type Packet struct {
 	Hidden bool
 	// AfterLoss says that data has been lost since the packet before.
 	AfterLoss bool
+}
+
+func (p Packet) check() error {
+	return errs.Range("video: the length of Packet.Data", len(p.Data), 1, MaxPacketBytes)
 }

@@ -211,6 +211,9 @@ func (d *Decoder) checkDecoding(upTo uint64) {
 
 // addDue adds a frame to those that are due, and delivers the frames that need not be held back.
 func (d *Decoder) addDue(due dueFrame) error {
+	if d.wants != nil && !d.wants(due.time) {
+		return nil
+	}
 	d.due = append(d.due, due)
 	if d.desc.LowLatency || d.desc.NoReordering {
 		return d.deliverAllBut(0)

@@ -79,6 +79,9 @@ func TestBenchVideo(t *testing.T) {
 	if rows := videoRow.FindAllString(table, -1); len(rows) != 4 {
 		t.Errorf("the table is\n%s", table)
 	}
+	if !regexp.MustCompile(`(?m)^ +64x48 +file-1 +[\d.]+ +\d+ +[\d.]+%$`).MatchString(table) {
+		t.Errorf("the table has no row file-1:\n%s", table)
+	}
 	Fails(t, Err(vkcuda(t, briefly+" -video absent.mp4")), os.ErrNotExist, "-video")
 	if Real() && testing.Short() {
 		return // The rest would make another 18 hardware decoders, only to test the benchmark's own check.

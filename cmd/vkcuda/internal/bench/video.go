@@ -129,11 +129,16 @@ func RunVideo(ctx context.Context, dev *interop.Device, clip Clip, plan Plan) ([
 			method{name: fmt.Sprint("video-", count), open: intoShader, device: graphics})
 		streams = append(streams, count, count)
 	}
+	methods = append(methods, method{name: scanRow, open: s.scanLoop, device: graphics})
+	streams = append(streams, 1)
 	plan.Width, plan.Height = s.first.Width, s.first.Height
 	results, err := measure(ctx, methods, Devices{Graphics: dev}, plan)
 	for i := range results {
 		// measure has divided by the packets of one stream, but a row is for one frame of any stream.
 		share := float64(plan.Frames) / float64(s.frames*streams[i])
+		if results[i].Name == scanRow {
+			share /= scanLaps
+		}
 		results[i].Streams = streams[i]
 		results[i].PerFrame *= share
 		results[i].AllocsPerFrame *= share
