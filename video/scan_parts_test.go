@@ -143,37 +143,45 @@ func TestPickedPartsHaveTheFramesOnScreenAndLittleElse(t *testing.T) {
 		for round := range 40 {
 			targets := clip.Targets(random, 1+round*round/10)
 			room := []int{plenty, 1}[round%2]
-			wanted, decoded := map[int]time.Duration{}, map[time.Duration]int{}
-			for _, part := range Must(video.PickParts(reader, targets, room))(t) {
-				maps.Copy(wanted, part.Wanted)
-				shown := map[time.Duration]bool{}
-				for _, packet := range part.Packets {
-					shown[packet.Time] = shown[packet.Time] || !packet.Hidden
-					if !packet.Keyframe && !packet.Hidden {
-						decoded[packet.Time]++
-					}
-				}
-				for _, at := range part.Wanted {
-					if !shown[at] {
-						t.Fatalf("%s: for %v, a part lacks its frame at %v", clip.Name, targets, at)
-					}
-				}
-				if room == plenty && (len(part.Wanted) == 0 || len(part.Packets) > 24) {
-					t.Fatalf("%s: a part has %d packets for %v", clip.Name, len(part.Packets), part.Wanted)
-				}
-			}
+			parts := Must(video.PickParts(reader, targets, room))(t)
+			wanted := wantedIn(t, clip.Name, parts)
 			for i, target := range targets {
 				if at, ok := wanted[i]; !ok || !seekclips.IsAt(at, clip.From(target)[0]) {
 					t.Fatalf("%s: %v gets the frame at %v, want %v", clip.Name, target, at, clip.From(target)[0])
 				}
 			}
-			for at, count := range decoded {
-				if count > 1 {
-					t.Fatalf("%s: for %v, the packet at %v is decoded %d times", clip.Name, targets, at, count)
-				}
+			isWasteful := func(part video.RecordedPart) bool { return len(part.Wanted) == 0 || len(part.Packets) > 24 }
+			if room == plenty && slices.ContainsFunc(parts, isWasteful) {
+				t.Fatalf("%s: for %v, a part has no wanted frame, or more than a group", clip.Name, targets)
 			}
 		}
 	}
+}
+
+// wantedIn returns the time of the frame for each index. It checks that the parts have those frames, and that they
+// share no picture but keyframes and hidden ones.
+func wantedIn(t *testing.T, name string, parts []video.RecordedPart) map[int]time.Duration {
+	t.Helper()
+	wanted, decoded := map[int]time.Duration{}, map[time.Duration]bool{}
+	for _, part := range parts {
+		maps.Copy(wanted, part.Wanted)
+		shown := map[time.Duration]bool{}
+		for _, packet := range part.Packets {
+			if packet.Hidden {
+				continue
+			}
+			if decoded[packet.Time] && !packet.Keyframe {
+				t.Fatalf("%s: the packet at %v is decoded twice", name, packet.Time)
+			}
+			shown[packet.Time], decoded[packet.Time] = true, true
+		}
+		for _, at := range part.Wanted {
+			if !shown[at] {
+				t.Fatalf("%s: a part lacks its frame at %v", name, at)
+			}
+		}
+	}
+	return wanted
 }
 
 func FuzzSplit(f *testing.F) {

@@ -76,7 +76,7 @@ func (p *pickedPart) makeRoom(firstNeeded int) error {
 	p.dropBefore(firstNeeded)
 	if limit := max(p.limits.heldBytes, MaxPacketBytes); p.held.bytes > limit {
 		return errs.New(errs.ErrNotSupported,
-			"video: it takes over %d bytes of packets to tell which frame is on screen; raise ScanDesc.ReadAhead", limit)
+			"video: it takes over %d bytes to tell which frame is on screen; raise ScanDesc.ReadAhead", limit)
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 
 // ScanDesc describes a scanner.
 type ScanDesc struct {
-	// Decoders is how many parts are decoded at once, up to 64. The default is one more than the GPU has engines.
-	// With 1, Scan does not split the stream.
+	// Decoders is how many parts are decoded at once, up to 64. The default is half as many again as the GPU has
+	// engines, and at least 2. With 1, Scan does not split the stream.
 	Decoders int
 	// ReadAhead limits the bytes of packets that wait in host memory. The default is 256 MiB. To keep all the decoders
 	// busy, three quarters of it must hold a group of pictures for each.
@@ -70,8 +70,8 @@ func NewScanner(dev *interop.Device, desc ScanDesc) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The extra decoder keeps an engine busy while another decoder is between parts.
-	desc.Decoders = cmp.Or(desc.Decoders, min(engines+1, mostDecoders))
+	// The extra decoders keep the engines busy while other decoders are between parts.
+	desc.Decoders = cmp.Or(desc.Decoders, min(max(engines*3/2, 2), mostDecoders))
 	desc.ReadAhead = cmp.Or(desc.ReadAhead, usualReadAhead)
 	s := &Scanner{dev: dev, desc: desc, shortestPart: shortestPart, scanning: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancel(context.Background())
@@ -84,7 +84,7 @@ func NewScanner(dev *interop.Device, desc ScanDesc) (*Scanner, error) {
 	return s, nil
 }
 
-// countEngines asks about H.264, which every engine decodes. An old driver does not say, and counts as having one.
+// countEngines asks about H.264, which every engine decodes. An old driver says 0.
 func countEngines(dev *interop.Device) (engines int, err error) {
 	d, err := checkedDecoder(dev, DecoderDesc{Codec: H264}, 8)
 	if err != nil {
@@ -92,7 +92,7 @@ func countEngines(dev *interop.Device) (engines int, err error) {
 	}
 	err = dev.CUDA().Do(func() error {
 		caps, err := d.capabilities(codedFormat{codec: d.codec.id, chroma: nvdecapi.CudaVideoChromaFormat_420, bits: 8})
-		engines = max(int(caps.NNumNVDECs), 1)
+		engines = int(caps.NNumNVDECs)
 		return err
 	})
 	return engines, err

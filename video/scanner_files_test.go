@@ -2,6 +2,7 @@ package video_test
 
 import (
 	"bytes"
+	"flag"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -66,19 +67,29 @@ func TestScanAtGivesTheFramesOnScreen(t *testing.T) {
 	})
 	Must(scanAt(t, scanner, bare, []time.Duration{83 * frame, 12 * frame, 81 * frame}))(t)
 	if decoded.Load() != 7 {
-		t.Errorf("%d pictures were decoded for the third of a group, and two up to the fourth of another", decoded.Load())
+		t.Errorf("%d pictures were decoded, for frame 3 of one group, and 2 and 4 of another", decoded.Load())
 	}
 	pipe := Must(demux.NewReader(io.MultiReader(bytes.NewReader(testvideo.Stream(64, 48, 0, 10)))))(t)
 	Fails(t, Err(scanAt(t, scanner, pipe, []time.Duration{0})), interop.ErrNotSupported, "pipe")
 }
 
-// clipsToScan returns the files that package demux reads, among the project's and those of VKCUDA_TEST_VIDEO.
+var everyClip = flag.Bool("every-clip", false, "scan all the clips, which takes half a minute on a GPU")
+
+// clipsToScan returns files that package demux reads, among the project's and those of VKCUDA_TEST_VIDEO.
 func clipsToScan(t *testing.T) map[string][]byte {
-	patterns := []string{"testdata/scan/*"}
+	patterns := []string{"testdata/scan/*", "testdata/interlaced-fields.h264"}
+	folder := os.Getenv("VKCUDA_TEST_VIDEO")
 	if !testing.Short() {
+		patterns = append(patterns, "testdata/joined.h264", "testdata/refresh.mp4",
+			"demux/testdata/seek/cut-*", "demux/testdata/seek/lossy-mpeg2.ts")
+		if folder != "" {
+			patterns = append(patterns, folder+"/*25fps*", folder+"/*show-existing*")
+		}
+	}
+	if *everyClip {
 		patterns = append(patterns, "testdata/*", "demux/testdata/seek/*")
-		if folder := os.Getenv("VKCUDA_TEST_VIDEO"); folder != "" {
-			patterns = append(patterns, folder+"/*", folder+"/faults/*")
+		if folder != "" {
+			patterns = append(patterns, folder+"/*", folder+"/*/*")
 		}
 	}
 	clips := map[string][]byte{}
@@ -90,11 +101,8 @@ func clipsToScan(t *testing.T) map[string][]byte {
 			}
 		}
 	}
-	// Field pairs as packets of their own, with several keyframes.
-	clips["fields"] = bytes.Repeat(clips["interlaced-fields.h264"], 3)
-	if testing.Short() {
-		delete(clips, "fields")
-	}
+	// The clip whose fields are packets of their own has only one keyframe.
+	clips["interlaced-fields.h264"] = bytes.Repeat(clips["interlaced-fields.h264"], 3)
 	return clips
 }
 
@@ -123,12 +131,18 @@ func TestScansOfRealStreamsAgreeWithOneDecoder(t *testing.T) {
 				OK(t, err)
 				expectDigests(t, "ScanAt", got, onScreenAt(want, times))
 			}
-			checkKeyframes(t, Must(decodeAlone(t, dev, read(), true))(t), want, read(), strings.Contains(name, "refresh"))
+			keyframes := Must(decodeAlone(t, dev, read(), true))(t)
+			checkKeyframes(t, keyframes, want, read(), strings.Contains(name, "refresh"))
+			if *everyClip {
+				scanner := newScanner(t, dev, video.ScanDesc{Decoders: 2, KeyframesOnly: true})
+				defer scanner.Close()
+				expectDigests(t, "the scan of keyframes", Must(scanAll(t, scanner, read()))(t), keyframes)
+			}
 		})
 	}
 }
 
-// checkKeyframes compares the keyframes with the packets that the reader marks, and their samples with a whole decoding.
+// checkKeyframes compares the keyframes with the packets that the reader marks, and their samples with all the frames.
 func checkKeyframes(t *testing.T, keyframes, all []digest, reader *demux.Reader, refreshes bool) {
 	t.Helper()
 	var marked []time.Duration
@@ -137,7 +151,8 @@ func checkKeyframes(t *testing.T, keyframes, all []digest, reader *demux.Reader,
 			marked = append(marked, packet.Time)
 		}
 	}
-	if !refreshes && !slices.EqualFunc(keyframes, marked, func(d digest, at time.Duration) bool { return d.time == at }) {
+	isAt := func(d digest, at time.Duration) bool { return d.time == at }
+	if !refreshes && !slices.EqualFunc(keyframes, marked, isAt) {
 		t.Errorf("%d keyframes came, and those at %v are marked", len(keyframes), marked)
 	}
 	for _, keyframe := range keyframes {
@@ -147,22 +162,37 @@ func checkKeyframes(t *testing.T, keyframes, all []digest, reader *demux.Reader,
 	}
 }
 
-// A stream may start anywhere, also between keyframes and at an open one.
-func TestScansOfStreamsThatStartLate(t *testing.T) {
+// A stream may start anywhere, also between keyframes and at an open one. If it loses a packet, a scan must fail or
+// have one decoder's indexes, though the samples of spoilt pictures are whatever the hardware makes of them.
+func TestScansOfStreamsThatLackPackets(t *testing.T) {
 	Need(t)
+	SkipIfShort(t, "TestAScanGivesWhatOneDecoderGives")
 	dev := open(t)
-	scanner := newScanner(t, dev, video.ScanDesc{Decoders: 3})
-	keyframes := newScanner(t, dev, video.ScanDesc{Decoders: 3, KeyframesOnly: true})
+	scanner := newScanner(t, dev, video.ScanDesc{Decoders: 2})
 	for _, path := range []string{
 		"testdata/scan/pyramid.mkv", "demux/testdata/seek/open-hevc.ts", "demux/testdata/seek/lossy-mpeg2.ts",
 		"testdata/scan/hidden-vp9.ivf",
 	} {
 		codec, packets := readClip(t, path)
-		for _, from := range UnlessShort([]int{3, 7, 8, 9, 10}, []int{9}) {
-			want := Must(decodeAlone(t, dev, sourceOf(codec, packets[from:]), false))(t)
+		decoder := Must(video.NewDecoder(dev, video.DecoderDesc{Codec: codec}))(t)
+		for _, from := range []int{3, 7, 8, 9, 10} {
+			want := Must(decodeWith(t, decoder, sourceOf(codec, packets[from:])))(t)
 			expectDigests(t, path, Must(scanAll(t, scanner, sourceOf(codec, packets[from:])))(t), want)
 		}
-		want := Must(decodeAlone(t, dev, sourceOf(codec, packets), true))(t)
-		expectDigests(t, path, Must(scanAll(t, keyframes, sourceOf(codec, packets)))(t), want)
+		for lost := 17; lost < 26; lost++ {
+			rest := slices.Delete(slices.Clone(packets), lost, lost+1)
+			var want frameLog
+			want.decode(t, decoder, rest)
+			OK(t, decoder.Flush(t.Context(), want.add))
+			got, err := scanAll(t, scanner, sourceOf(codec, rest))
+			if err != nil {
+				t.Logf("%s without packet %d: %v", path, lost, err)
+				Fails(t, err, interop.ErrInvalid, "damaged")
+			} else if !slices.EqualFunc(got, want, func(a digest, b video.Frame) bool { return a.time == b.Time }) {
+				t.Errorf("%s without packet %d: the scan's %d frames are not the decoder's %d",
+					path, lost, len(got), len(want))
+			}
+		}
+		OK(t, decoder.Close())
 	}
 }

@@ -1,6 +1,7 @@
 package video_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -16,6 +17,7 @@ import (
 	"github.com/vkcuda/vkcuda/internal/testkit/testvideo"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/video"
+	"github.com/vkcuda/vkcuda/video/demux"
 )
 
 // A digest is all that a frame says, with a checksum in place of its samples.
@@ -60,6 +62,10 @@ func decodeAlone(
 		return nil, err
 	}
 	defer decoder.Close()
+	return decodeWith(t, decoder, source)
+}
+
+func decodeWith(t *testing.T, decoder *video.Decoder, source video.Source) (frames []digest, err error) {
 	deliver := func(f video.Frame) error {
 		d, err := digestOf(t.Context(), decoder.Stream(), f)
 		frames = append(frames, d)
@@ -135,9 +141,10 @@ func TestAScanGivesWhatOneDecoderGives(t *testing.T) {
 	for i := 24; i < 29; i++ {
 		packets[i].Hidden = true
 	}
-	for _, desc := range []video.ScanDesc{
-		{Decoders: 3}, {Decoders: 1}, {Decoders: 3, ReadAhead: 1}, {Decoders: 3, KeyframesOnly: true},
-	} {
+	descs := []video.ScanDesc{
+		{Decoders: 2}, {Decoders: 2, KeyframesOnly: true}, {Decoders: 1}, {Decoders: 3, ReadAhead: 1},
+	}
+	for _, desc := range descs[:Pick(2, len(descs))] { // A GPU is slow to make decoders.
 		want := Must(decodeAlone(t, dev, sourceOf(video.H264, packets), desc.KeyframesOnly))(t)
 		scanner := newScanner(t, dev, desc)
 		for range 2 {
@@ -181,7 +188,11 @@ func TestAScanOfOneKeyframeStreams(t *testing.T) {
 	}
 	const packetsAhead = 20
 	scanner := newScanner(t, open(t), video.ScanDesc{ReadAhead: packetsAhead * len(list[1].Packet())})
-	source := &countingSource{TrackSource: shotSource(list)}
+	var pipe bytes.Buffer
+	for _, shot := range list {
+		pipe.Write(shot.Packet())
+	}
+	source := &countingSource{TrackSource: Must(demux.NewReader(&pipe))(t)}
 	frames := 0
 	OK(t, scanner.Scan(t.Context(), source, func(f video.ScannedFrame) error {
 		frames++
@@ -248,11 +259,16 @@ func TestWhatStopsAScan(t *testing.T) {
 	}
 	var closed func(time.Duration) error
 	Fails(t, stopped(t.Context(), func() error {
-		closed = Start(t, dev.Close)
-		time.Sleep(50 * time.Millisecond)
+		closed = Start(t, scanner.Close)
+		// ctx is over, so these scans do not wait for their turn. They only tell when Close has begun.
+		for !errors.Is(scanner.Scan(ctx, shotSource(nil), ignore), interop.ErrClosed) {
+			runtime.Gosched()
+		}
 		return nil
 	}), interop.ErrClosed)
 	OK(t, closed(hang))
+	scanner = newScanner(t, dev, video.ScanDesc{})
+	OK(t, dev.Close())
 	Fails(t, scanner.Scan(t.Context(), shotSource(list), ignore), interop.ErrClosed)
 	for deadline := time.Now().Add(hang); runtime.NumGoroutine() > goroutines; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
