@@ -132,11 +132,16 @@ func RunVideo(ctx context.Context, dev *interop.Device, clip Clip, plan Plan) ([
 	intoBatches := func(r *rig) (loop, error) { return s.tensorLoop(r, 8) }
 	methods = append(methods, method{name: "tensor-8", open: intoBatches, device: graphics})
 	streams = append(streams, 8)
+	methods = append(methods, method{name: scanRow, open: s.scanLoop, device: graphics})
+	streams = append(streams, 1)
 	plan.Width, plan.Height = s.first.Width, s.first.Height
 	results, err := measure(ctx, methods, Devices{Graphics: dev}, plan)
 	for i := range results {
 		// measure has divided by the packets of one stream, but a row is for one frame of any stream.
 		share := float64(plan.Frames) / float64(s.frames*streams[i])
+		if results[i].Name == scanRow {
+			share /= scanLaps
+		}
 		results[i].Streams = streams[i]
 		results[i].PerFrame *= share
 		results[i].AllocsPerFrame *= share
