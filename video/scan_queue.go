@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/vkcuda/vkcuda/internal/base/poll"
 )
 
 // A partQueue carries parts from the goroutine that reads a source to those that decode. It is a partSink. It limits
@@ -23,7 +25,7 @@ type partQueue struct {
 	// mu guards the fields below, and those of the parts.
 	mu           sync.Mutex
 	bytes, limit int
-	hasRoom      notifier
+	hasRoom      poll.Notifier
 	unfinished   []*part
 	// uncounted has the parts from the first whose count is not known. That one starts at nextIndex.
 	uncounted []*part
@@ -40,7 +42,7 @@ type part struct {
 
 	packets []partPacket
 	ended   bool
-	changed notifier
+	changed poll.Notifier
 	// frames is the number of frames, or uncounted.
 	frames int
 	// indexed is closed once firstIndex is set.
@@ -49,13 +51,13 @@ type part struct {
 }
 
 func newPartQueue(ctx context.Context, decoders, limit int) *partQueue {
-	q := &partQueue{ctx: ctx, waiting: make(chan *part, decoders), limit: limit, hasRoom: newNotifier()}
+	q := &partQueue{ctx: ctx, waiting: make(chan *part, decoders), limit: limit, hasRoom: poll.NewNotifier()}
 	q.reading, q.stopReading = context.WithCancel(ctx)
 	return q
 }
 
 func (q *partQueue) begin(parameterSets []byte) error {
-	p := &part{parameterSets: parameterSets, changed: newNotifier(), frames: uncounted, indexed: make(chan struct{})}
+	p := &part{parameterSets: parameterSets, changed: poll.NewNotifier(), frames: uncounted, indexed: make(chan struct{})}
 	q.mu.Lock()
 	if err := q.reading.Err(); err != nil {
 		q.mu.Unlock()
@@ -89,10 +91,10 @@ func (q *partQueue) add(packet partPacket) error {
 		}
 		q.mu.Unlock()
 		if fits {
-			q.last.changed.notify()
+			q.last.changed.Notify()
 			return nil
 		}
-		q.hasRoom.wait(q.reading, nil)
+		q.hasRoom.Wait(q.reading, nil)
 	}
 	return q.reading.Err()
 }
@@ -101,7 +103,7 @@ func (q *partQueue) end(frames int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.last.ended, q.last.frames = true, frames
-	q.last.changed.notify()
+	q.last.changed.Notify()
 	q.passOnIndex()
 }
 
@@ -129,13 +131,13 @@ func (q *partQueue) take(p *part) (packet partPacket, ok bool, err error) {
 			packet, p.packets[0] = p.packets[0], partPacket{}
 			p.packets = p.packets[1:]
 			q.bytes -= memoryOf(packet.Packet)
-			q.hasRoom.notify()
+			q.hasRoom.Notify()
 		}
 		q.mu.Unlock()
 		if ok || ended {
 			return packet, ok, nil
 		}
-		p.changed.wait(p.ctx, nil)
+		p.changed.Wait(p.ctx, nil)
 	}
 	return packet, false, p.ctx.Err()
 }
