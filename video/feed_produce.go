@@ -11,6 +11,8 @@ import (
 	"github.com/vkcuda/vkcuda/interop"
 )
 
+var errNoDecoder = errs.Invalid("video: this feed shows the frames of a batch, and takes no packets")
+
 // Decode takes a packet, and writes the frames that are then due into the ring. In mode InOrder it blocks
 // while the ring is full. After an error the feed can go on, as a [Decoder] can.
 func (f *Feed) Decode(ctx context.Context, packet Packet) error {
@@ -25,6 +27,9 @@ func (f *Feed) Flush(ctx context.Context) error {
 // End flushes the feed and ends it. Whether or not the flush fails, the consumer gets io.EOF after the last
 // frame.
 func (f *Feed) End(ctx context.Context) error {
+	if f.decoder == nil {
+		return errNoDecoder
+	}
 	defer f.endUnlessReset(f.resetCount(), io.EOF)
 	return f.Flush(ctx)
 }
@@ -35,6 +40,9 @@ type Source interface{ Next() (Packet, error) }
 // Play decodes a source to its end or its first error, and ends the feed. The consumer gets that error
 // too, after the frames before it. After [Feed.Reset] the feed can play again.
 func (f *Feed) Play(ctx context.Context, from Source) error {
+	if f.decoder == nil {
+		return errNoDecoder
+	}
 	f.mu.Lock()
 	f.resetEmptiesRing = true
 	f.mu.Unlock()
@@ -100,7 +108,7 @@ func (f *Feed) whyEnded() error {
 // produce runs the decoder's Decode or Flush in a context that Reset and Close can end.
 func (f *Feed) produce(ctx context.Context, decode func(context.Context) error) error {
 	if f.decoder == nil {
-		return errs.Invalid("video: this feed shows the frames of a batch, and takes no packets")
+		return errNoDecoder
 	}
 	f.producing.Lock()
 	defer f.producing.Unlock()
@@ -121,7 +129,12 @@ func (f *Feed) produce(ctx context.Context, decode func(context.Context) error) 
 	if err := ctx.Err(); err != nil { // The derived context may learn of this a moment later.
 		return joinErrors(err, f.decoder.Reset())
 	}
-	err = decode(interruptible)
+	return f.concludeProducing(ctx, interruptible, decode(interruptible))
+}
+
+// concludeProducing takes the error of the producer's work, which ran in the interruptible context, and returns the
+// error for the caller who passed ctx.
+func (f *Feed) concludeProducing(ctx, interruptible context.Context, err error) error {
 	if isFatal(err) {
 		f.end(err)
 	}

@@ -81,13 +81,17 @@ func (forBatch) Write(
 	ctx context.Context, f *Feed, converter *Converter, stream *interop.Stream, frame Frame,
 	draw func(interop.CUDATurn) error,
 ) error {
-	return f.write(ctx, stream, frame, func(turn interop.CUDATurn, frame Frame) error {
+	f.mu.Lock()
+	interruptible := f.interrupter.within(ctx)
+	f.mu.Unlock()
+	err := f.write(interruptible, stream, frame, func(turn interop.CUDATurn, frame Frame) error {
 		err := converter.toAllLevels(turn, turn.Image(0), frame.Picture, allCorrections)
 		if err != nil || draw == nil {
 			return err
 		}
 		return draw(turn)
 	})
+	return f.concludeProducing(ctx, interruptible, err)
 }
 
 // End gives a feed's consumer an error, such as io.EOF, after the last frame.

@@ -75,12 +75,9 @@ func TestBenchVideo(t *testing.T) {
 	spy := Spy(t)
 	clip := writeFile(t, "clip.h264", testvideo.Stream(64, 48, 0, 7))
 	table := Must(vkcuda(t, briefly+" -video "+clip))(t)
-	videoRow := regexp.MustCompile(`(?m)^ +64x48 +(decode|video|tensor)-[18] +[\d.]+ +\d+ +[\d.]+%$`)
-	if rows := videoRow.FindAllString(table, -1); len(rows) != 5 {
+	videoRow := regexp.MustCompile(`(?m)^ +64x48 +(decode|video|tensor|file)-[18] +[\d.]+ +\d+ +[\d.]+%$`)
+	if rows := videoRow.FindAllString(table, -1); len(rows) != 6 {
 		t.Errorf("the table is\n%s", table)
-	}
-	if !regexp.MustCompile(`(?m)^ +64x48 +file-1 +[\d.]+ +\d+ +[\d.]+%$`).MatchString(table) {
-		t.Errorf("the table has no row file-1:\n%s", table)
 	}
 	Fails(t, Err(vkcuda(t, briefly+" -video absent.mp4")), os.ErrNotExist, "-video")
 	if Real() && testing.Short() {

@@ -129,7 +129,7 @@ func (b *Batcher) open(ctx context.Context) error {
 	return nil
 }
 
-// fail makes every later call return an error, and wakes those that are blocked.
+// fail makes every later call return an error, ends the feeds, and wakes the calls that are blocked.
 func (b *Batcher) fail(reason error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -138,6 +138,9 @@ func (b *Batcher) fail(reason error) {
 
 func (b *Batcher) failLocked(reason error) {
 	b.failure = cmp.Or(b.failure, reason)
+	for _, stream := range b.shown {
+		innerVideo.End(stream.feed, b.failure)
+	}
 	b.wakeAll()
 }
 

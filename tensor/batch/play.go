@@ -62,7 +62,7 @@ func (p *playback) run(source video.Source) error {
 // survive takes the result of decoding a packet, and returns the reason to stop, or nil.
 func (p *playback) survive(decodeErr error) error {
 	s := p.stream
-	if decodeErr != nil && (!s.desc.Live || p.refusal != nil || isLasting(decodeErr)) {
+	if decodeErr != nil && (!s.desc.Live || p.refusal != nil || p.ctx.Err() != nil || isLasting(decodeErr)) {
 		return decodeErr
 	}
 	s.batcher.mu.Lock()

@@ -3,6 +3,7 @@
 package batch_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"testing"
@@ -122,6 +123,20 @@ func TestALiveStreamOutlastsPacketsThatCannotBeDecoded(t *testing.T) {
 		stream.Stats() != (batch.Stats{Frames: 7, Dropped: 6}) {
 		t.Errorf("%d rows came, and the counts are %+v", len(rows), stream.Stats())
 	}
+}
+
+func TestOnlyAPacketSinceTheLastFrameCountsAsUndecodable(t *testing.T) {
+	r := newRig(t)
+	b := r.batcher(shotBatches(1, 0))
+	skipping := Must(b.Add(batch.StreamDesc{Live: true, Interval: time.Hour}))(t)
+	r.writeGreys(skipping, 1)
+	Fails(t, skipping.Play(t.Context(), &brokenClip{TrackSource: clipOf(t, 0, 7), emptyPackets: 1}), errUnplugged)
+
+	cancelled := Must(b.Add(live))(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	Fails(t, cancelled.Play(ctx, clipOf(t, 0, 3)), context.Canceled)
+	OK(t, skipping.Stats().Undecodable, cancelled.Stats().Undecodable)
 }
 
 func TestAPacedFileTakesItsTime(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	. "github.com/vkcuda/vkcuda/internal/testkit/gputest"
+	"github.com/vkcuda/vkcuda/internal/testkit/intercept"
 	"github.com/vkcuda/vkcuda/internal/testkit/testpicture"
 	"github.com/vkcuda/vkcuda/interop"
 	"github.com/vkcuda/vkcuda/tensor/batch"
@@ -28,8 +29,7 @@ func TestEachResultIsDrawnOnItsOwnFrame(t *testing.T) {
 			var draw func(interop.CUDATurn) error
 			if row.Index%2 == 1 {
 				draw = func(turn interop.CUDATurn) error {
-					return turn.FillImage(turn.Image(0).Surface(0),
-						mark(row.Index))
+					return turn.FillImage(turn.Image(0).Surface(0), mark(row.Index))
 				}
 			}
 			err = errors.Join(err, open.Show(t.Context(), i, draw))
@@ -86,6 +86,9 @@ func TestShowNamesMistakesAndPassesOverAClosedStream(t *testing.T) {
 	r.writeGreys(plain, 1)
 	r.writeGreys(shown, 2)
 	Fails(t, shown.Feed().Decode(t.Context(), video.Packet{Data: []byte{1}}), interop.ErrInvalid, "takes no packets")
+	Fails(t, shown.Feed().End(t.Context()), interop.ErrInvalid, "takes no packets")
+	Fails(t, shown.Feed().Play(t.Context(), clipOf(t, 0, 1)), interop.ErrInvalid, "takes no packets")
+	OK(t, shown.Feed().Err())
 	var kept *batch.Batch
 	OK(t, b.Next(t.Context(), func(open *batch.Batch) error {
 		kept = open
@@ -100,4 +103,47 @@ func TestShowNamesMistakesAndPassesOverAClosedStream(t *testing.T) {
 	if stats := shown.Feed().Stats(); stats.Frames != 0 {
 		t.Errorf("the feed has had %d frames", stats.Frames)
 	}
+}
+
+// The feed's ring outlasts the stream while the viewer has a turn on it, so closing that ring cannot be what wakes Show.
+func TestClosingAStreamWakesShowWhileAViewerHasATurn(t *testing.T) {
+	const feedDepth = 3
+	r := newRig(t)
+	b := r.batcher(tiny(8, 0))
+	stream := Must(b.Add(batch.StreamDesc{Show: &batch.ShowDesc{}}))(t)
+	r.writeGreys(stream, 1, 2, 3, 4, 5)
+	feedIsFull := make(chan struct{})
+	shown := Start(t, func() error {
+		return b.Next(t.Context(), func(open *batch.Batch) (err error) {
+			for i := range open.Rows {
+				if i == feedDepth {
+					close(feedIsFull)
+				}
+				err = errors.Join(err, open.Show(t.Context(), i, nil))
+			}
+			return err
+		})
+	})
+	viewer := testpicture.NewViewer(t, r.dev)
+	turn := Must(stream.Feed().BeginVulkan(t.Context(), viewer.Commands.Handle()))(t)
+	<-feedIsFull
+	<-briefly(t).Done() // Show has had time to block.
+	OK(t, stream.Close())
+	OK(t, shown(hang))
+	if grey := viewer.Read(turn)[0][0]; grey != 1 {
+		t.Errorf("the viewer's frame has the grey %d", grey)
+	}
+}
+
+func TestAFailedBatcherEndsItsFeeds(t *testing.T) {
+	spy := Spy(t)
+	r := openRig(t, interop.Options{})
+	b := r.batcher(tiny(8, 0))
+	stream := Must(b.Add(batch.StreamDesc{Show: &batch.ShowDesc{}}))(t)
+	r.writeGreys(stream, 1)
+	const outOfMemory = 2
+	spy.Override("cuLaunchKernel", func(intercept.Args, intercept.Func) uintptr { return outOfMemory })
+	Fails(t, stream.Write(t.Context(), r.stream, r.grey(2), nil), interop.ErrOutOfMemory)
+	Fails(t, b.Next(t.Context(), ignore), interop.ErrOutOfMemory)
+	Fails(t, stream.Feed().Err(), interop.ErrOutOfMemory)
 }

@@ -42,6 +42,7 @@ func (s *Stream) Write(ctx context.Context, readyIn *interop.Stream, frame video
 	if err := s.whyRefused(ctx); err != nil {
 		return err
 	}
+	s.stats.Undecodable = nil
 	stretch := s.stretchOf(frame.Time)
 	if s.desc.Interval > 0 && s.stats.Frames > 0 && stretch == s.lastStretch {
 		s.stats.Frames++
@@ -162,7 +163,6 @@ func (s *Stream) fill(cuda *cu.Stream, at position, frame video.Frame, launch fu
 func (s *Stream) commit(at position, row Row) {
 	b := s.batcher
 	s.stats.Frames++
-	s.stats.Undecodable = nil
 	if at.isFilled() {
 		s.stats.Dropped++
 	} else {

@@ -22,9 +22,7 @@ def main() -> None:
     rows = torch.frombuffer(data, dtype=torch.float64).reshape(1, *own, 4)
     planes = rows.permute(0, 3, 1, 2).float()
     for size in sizes:
-        stretched = torch.nn.functional.interpolate(
-            planes, size, mode="bilinear", align_corners=False
-        )
+        stretched = torch.nn.functional.interpolate(planes, size, mode="bilinear", align_corners=False)
         values = stretched.permute(0, 2, 3, 1).flatten().tolist()
         sys.stdout.buffer.write(array.array("d", values).tobytes())
 

@@ -29,6 +29,8 @@ var (
 	bufferDesc interop.BufferDesc; imageDesc interop.ImageDesc
 	feed *video.Feed; feeds []*video.Feed; converter *video.Converter
 	luma, chroma cu.DevicePtr; picture video.Picture; stamp time.Duration
+	packets video.TrackSource; scanner *video.Scanner
+	batcher *batch.Batcher; stream *batch.Stream; model *torch.Model; painter *overlay.Painter
 )
 `
 
