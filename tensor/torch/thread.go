@@ -1,6 +1,9 @@
 package torch
 
-import "runtime"
+import (
+	"runtime"
+	"time"
+)
 
 // A thread runs functions on one thread of the system. The zero thread runs them on the caller's.
 //
@@ -9,19 +12,34 @@ import "runtime"
 type thread struct {
 	work chan func()
 	done chan struct{}
+	// patience is how long each side watches its channel before it sleeps. Waking a thread can take a tenth as long as
+	// a small model does, so runs that follow one another closely do without sleep.
+	patience time.Duration
 }
 
 func startThread() thread {
-	t := thread{work: make(chan func()), done: make(chan struct{}, 1)}
+	t := thread{work: make(chan func(), 1), done: make(chan struct{}, 1)}
+	// With fewer processors, the side that watches would hold up the rest of the program, or the other side.
+	const enoughProcessors = 4
+	if runtime.GOMAXPROCS(0) >= enoughProcessors {
+		t.patience = time.Millisecond
+	}
 	go func() {
 		// The thread is never unlocked, so it ends with the goroutine, and libtorch then takes back what it kept.
 		runtime.LockOSThread()
-		for f := range t.work {
+		for f := receive(t.work, t.patience); f != nil; f = receive(t.work, t.patience) {
 			f()
 			t.done <- struct{}{}
 		}
 	}()
 	return t
+}
+
+// receive takes a value from a buffered channel, and spins for a while before it blocks.
+func receive[T any](channel <-chan T, patience time.Duration) T {
+	for start := time.Now(); len(channel) == 0 && time.Since(start) < patience; {
+	}
+	return <-channel
 }
 
 // do calls f and waits for it. Calls must not overlap.
@@ -31,7 +49,8 @@ func (t thread) do(f func()) {
 		return
 	}
 	t.work <- f
-	<-t.done
+	runtime.Gosched() // If the thread was asleep, it is next in line for this processor.
+	receive(t.done, t.patience)
 }
 
 func (t thread) stop() {
