@@ -57,7 +57,9 @@ func newPartQueue(ctx context.Context, decoders, limit int) *partQueue {
 }
 
 func (q *partQueue) begin(parameterSets []byte) error {
-	p := &part{parameterSets: parameterSets, changed: poll.NewNotifier(), frames: uncounted, indexed: make(chan struct{})}
+	p := &part{
+		parameterSets: parameterSets, changed: poll.NewNotifier(), frames: uncounted, indexed: make(chan struct{}),
+	}
 	q.mu.Lock()
 	if err := q.reading.Err(); err != nil {
 		q.mu.Unlock()

@@ -53,7 +53,11 @@ func main() {
 func detect(ctx context.Context, done func(), dev *interop.Device, path string, labels, names []string) []*video.Feed {
 	model := must(torch.Load(dev, path, torch.Options{}))
 	painter := must(overlay.New(ctx, dev, overlay.Desc{Labels: labels}))
-	input := model.Inputs()[0]
+	inputs := model.Inputs()
+	if len(inputs) != 1 || len(inputs[0].Max) != 4 || inputs[0].Max[1] != 3 {
+		log.Fatalf("%s must take one tensor of [N 3 height width], but takes %+v", path, inputs)
+	}
+	input := inputs[0]
 	batcher := must(batch.New(ctx, dev, batch.Desc{
 		Rows: min(max(len(names), input.Min[0]), input.Max[0]), Height: input.Max[2], Width: input.Max[3],
 		Type: input.Type, Fit: batch.Letterbox, Padding: [3]uint8{114, 114, 114}, Deadline: 40 * time.Millisecond,

@@ -105,7 +105,7 @@ func TestShowNamesMistakesAndPassesOverAClosedStream(t *testing.T) {
 	}
 }
 
-// The feed's ring outlasts the stream while the viewer has a turn on it, so closing that ring cannot be what wakes Show.
+// The feed's ring outlasts the stream while the viewer has a turn on it, so the ring cannot be what wakes Show.
 func TestClosingAStreamWakesShowWhileAViewerHasATurn(t *testing.T) {
 	const feedDepth = 3
 	r := newRig(t)

@@ -37,7 +37,10 @@ func startThread() thread {
 
 // receive takes a value from a buffered channel, and spins for a while before it blocks.
 func receive[T any](channel <-chan T, patience time.Duration) T {
-	for start := time.Now(); len(channel) == 0 && time.Since(start) < patience; {
+	for start := time.Now(); time.Since(start) < patience; {
+		if len(channel) > 0 {
+			break
+		}
 	}
 	return <-channel
 }

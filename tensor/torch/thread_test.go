@@ -3,7 +3,9 @@
 package torch
 
 import (
+	"maps"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -24,13 +26,8 @@ func TestAThreadStaysTheSameWhetherItSpinsOrSleeps(t *testing.T) {
 			time.Sleep(pause)
 		}
 		thread.stop()
-		if len(calls) == 0 {
-			t.Error("no call was made")
-		}
-		for id, count := range calls {
-			if count != 20 {
-				t.Errorf("with %d processors, thread %d made %d of the 20 calls", processors, id, count)
-			}
+		if !slices.Equal(slices.Collect(maps.Values(calls)), []int{20}) {
+			t.Errorf("with %d processors, the 20 calls fell to these threads: %v", processors, calls)
 		}
 	}
 }
