@@ -1,7 +1,6 @@
 package video
 
 import (
-	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 	"github.com/vkcuda/vkcuda/video/internal/access"
 	"github.com/vkcuda/vkcuda/video/internal/outline"
@@ -124,23 +123,6 @@ func (av1Syntax) submit(d *Decoder, packet []byte) error {
 }
 
 func (av1Syntax) amend(info *displayInfo) {
-	info.sampleAspect = 0
-	info.interlaced = false
-}
-
-type jpegSyntax struct{ headerless }
-
-func (jpegSyntax) submit(d *Decoder, packet []byte) error {
-	if process := access.JPEGProcess(packet); process != "" {
-		return errs.New(errs.ErrNotSupported, "video: the stream is %s JPEG, and only baseline JPEG is supported; %s",
-			process, convertAdvice)
-	}
-	return d.parse(packet, access.Picture{Entry: true})
-}
-
-func (jpegSyntax) amend(info *displayInfo) {
-	info.signal = signal{assumesBT601: true, fullRange: true}
-	info.chromaPosition = ChromaCenter
 	info.sampleAspect = 0
 	info.interlaced = false
 }

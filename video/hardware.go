@@ -5,6 +5,7 @@ import (
 	"errors"
 	"unsafe"
 
+	"github.com/vkcuda/vkcuda/cu"
 	"github.com/vkcuda/vkcuda/internal/base/errs"
 	"github.com/vkcuda/vkcuda/internal/binding/nvdecapi"
 )
@@ -16,6 +17,8 @@ type hardwareDecoder struct {
 	// coded is the format that it decodes now, and largest is the format that it was made for.
 	coded, largest codedFormat
 	surfaces       []decodeSurface
+	// defaultStream is borrowed at the first JPEG frame, and is nil for other codecs.
+	defaultStream *cu.Stream
 }
 
 // A codedFormat is a picture's size before cropping, and how its samples are coded.
@@ -37,12 +40,6 @@ func (c codedFormat) inWholeBlocks() codedFormat {
 		c.width = (c.width + macroblockSide - 1) / macroblockSide * macroblockSide
 	}
 	return c
-}
-
-// isSubsampledJPEG reports whether the driver halves the rows of the picture's chroma to deliver it.
-func (c codedFormat) isSubsampledJPEG() bool {
-	fullHeight := c.chroma == nvdecapi.CudaVideoChromaFormat_422 || c.chroma == nvdecapi.CudaVideoChromaFormat_444
-	return c.codec == nvdecapi.CudaVideoCodec_JPEG && fullHeight
 }
 
 // onSequence is the parser's callback for a new sequence header. It makes sure that there is a hardware
@@ -160,6 +157,9 @@ func (d *Decoder) closeHardware() error {
 	}
 	d.hardware = nil
 	err := errors.Join(d.cuda.Wait(context.Background()), check(d.api.CuvidDestroyDecoder(hw.handle)))
+	if hw.defaultStream != nil {
+		err = errors.Join(err, hw.defaultStream.Close())
+	}
 	for _, s := range hw.surfaces {
 		if s.copied != nil {
 			err = errors.Join(err, s.copied.Close())

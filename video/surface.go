@@ -262,14 +262,11 @@ func (d *Decoder) deliver(due dueFrame) (err error) {
 	area := s.visible
 	area.Fields = due.fields
 	picture := area.pictureIn(cu.DevicePtr(m.start), int(m.pitch), even(area.coded.height), area.left, area.top)
-	// The driver subsamples a JPEG's chroma in pairs of rows, and leaves out a last row that has no partner.
-	if rows := even(picture.Height) / 2; area.coded.isSubsampledJPEG() && rows%2 == 1 && rows > 1 {
-		last := picture.Chroma.Add((rows - 1) * picture.Pitch)
-		if err := d.cuda.Copy(last, last.Add(-picture.Pitch), even(picture.Width)); err != nil {
-			return err
-		}
+	frame := Frame{Picture: picture, Time: due.time, Spoilt: s.condition != whole}
+	if d.codec.id == nvdecapi.CudaVideoCodec_JPEG {
+		return d.deliverJPEG(s, frame)
 	}
-	return d.call.deliver(Frame{Picture: picture, Time: due.time, Spoilt: s.condition != whole})
+	return d.call.deliver(frame)
 }
 
 // A mapping holds the arguments and results of cuvidMapVideoFrame64.
