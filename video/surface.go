@@ -26,7 +26,8 @@ type decodeSurface struct {
 	standing
 	// unchecked says that the hardware has not yet been asked whether it found an error in the picture.
 	unchecked bool
-	// copied is reached when the last picture has been copied out. It is nil before the first copy.
+	// copied is reached when the last picture has been copied out, or for JPEG, when the caller's work has read it.
+	// It is nil before the first picture is delivered.
 	copied *cu.Event
 }
 
@@ -235,6 +236,7 @@ func (d *Decoder) deliverAllBut(count int) error {
 
 // deliver has the driver copy a picture out of the hardware's tiling, in the decoder's CUDA stream. The next
 // such copy comes after the work that the caller queues in that stream, so nothing need wait on the host.
+// The driver makes no such copy of a JPEG, which [Decoder.deliverJPEG] deals with.
 func (d *Decoder) deliver(due dueFrame) (err error) {
 	s := due.surface
 	if s.copied == nil {
